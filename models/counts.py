@@ -1,6 +1,7 @@
 """Shop-wide counts that fade with time. A shopper counts once a day for each thing counted."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Final, Self
 
 import numpy as np
@@ -74,10 +75,26 @@ class Counts:
         )
         return Counts(until, searches, items, clicks, marker.all_marks())
 
+    @cached_property
+    def search_totals(self) -> Array:
+        """(2, half-lives)"""
+        return _totals(self.searches)
+
+    @cached_property
+    def item_totals(self) -> Array:
+        """(ITEM_ACTIONS, half-lives)"""
+        return _totals(self.items)
+
     def recent_marks(self) -> Array:
         """The marks that events after `until` can still meet."""
         yesterday = np.uint64(max(self.until // DAY - 1, 0) << _DAY_SHIFT)
         return self.marks[self.marks.searchsorted(yesterday) :]
+
+
+def _totals(counts: Array) -> Array:
+    flat = counts.reshape(len(counts), -1)
+    totals: Array = (np.ones(len(flat), np.float32) @ flat).reshape(counts.shape[1:])
+    return totals
 
 
 def _faded(counts: Array, fading: Array, size: int) -> Array:

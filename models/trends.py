@@ -25,14 +25,17 @@ _MOST_RISING = 500
 _SMOOTHING = 5
 
 
-def share_weights(totals: Array) -> Array:
+def share_weights(totals: Array, usual: Array) -> Array:
     """The matrix that turns counts by half-life into shares of `totals`.
 
-    Each share leans on that of the next slower half-life, so a quiet hour says nothing.
+    Each share leans on that of the next slower half-life. Below half of the `usual` totals it
+    leans more and more, or after a quiet time one shopper would be the whole crowd.
     """
-    weights = np.diag(1 / (totals + _SMOOTHING))
+    borrowed = np.maximum(usual - 2 * totals, 0) + _SMOOTHING
+    crowds = totals + borrowed
+    weights = np.diag(1 / crowds)
     for column in reversed(range(len(totals) - 1)):
-        weights[:, column] += weights[:, column + 1] * _SMOOTHING / (totals[column] + _SMOOTHING)
+        weights[:, column] += weights[:, column + 1] * borrowed[column] / crowds[column]
     return weights.astype(np.float32)
 
 
@@ -88,16 +91,13 @@ class Trends:
 
     @cached_property
     def _search_weights(self) -> list[Array]:
-        return [share_weights(totals) for totals in _totals(self.counts.searches)]
-
-    @cached_property
-    def item_totals(self) -> Array:
-        """(ITEM_ACTIONS, half-lives)"""
-        return _totals(self.counts.items)
+        usual = self.knowledge.tables.counts.search_totals
+        return list(map(share_weights, self.counts.search_totals, usual))
 
     @cached_property
     def item_share_weights(self) -> Array:
-        return share_weights(self.item_totals.sum(0))
+        usual = self.knowledge.tables.counts.item_totals
+        return share_weights(self.counts.item_totals.sum(0), usual.sum(0))
 
     @cached_property
     def click_fading(self) -> Array:
@@ -137,12 +137,6 @@ class Trends:
     def item_counts(self, rows: Array) -> Array:
         """(rows, ITEM_ACTIONS, half-lives); zero for a product newer than these counts."""
         return self.counts.items.take(rows * (rows < len(self.counts.items)), axis=0)
-
-
-def _totals(counts: Array) -> Array:
-    flat = counts.reshape(len(counts), -1)
-    totals: Array = (np.ones(len(flat), np.float32) @ flat).reshape(counts.shape[1:])
-    return totals
 
 
 def _capped(waiting: Array) -> Array:

@@ -90,7 +90,7 @@ def item_inputs(
 
 def _item_statistics(trends: Trends, products: Array) -> list[Array]:
     counts = np.ascontiguousarray(trends.item_counts(products).transpose(1, 2, 0))
-    totals = trends.item_totals
+    totals = trends.counts.item_totals
     usual = (totals[:, -1] + 0.1) / (totals[CLICK, -1] + 1)
     rates = (counts[1:] + _PRIOR_CLICKS * usual[1:, None, None]) / (counts[CLICK] + _PRIOR_CLICKS)
     bought = np.minimum(rates[PURCHASE - 1, -1], 0.9)
@@ -138,7 +138,7 @@ def _near_own_items(taste: Taste, vectors: Array) -> Array:
 def _expected_purchases(trends: Trends, items: Array, actions: Array) -> float:
     """What other shoppers would have bought after the same clicks."""
     counts = trends.item_counts(items[actions == CLICK])[:, :, -1]
-    usual = trends.item_totals[PURCHASE, -1] / (trends.item_totals[CLICK, -1] + 1)
+    usual = trends.counts.item_totals[PURCHASE, -1] / (trends.counts.item_totals[CLICK, -1] + 1)
     return float(
         ((counts[:, PURCHASE] + _PRIOR_CLICKS * usual) / (counts[:, CLICK] + _PRIOR_CLICKS)).sum()
     )

@@ -94,6 +94,14 @@ def test_a_new_items_first_clicks_count_even_if_they_come_before_it(worker):
         assert started_later.answers("ada", at=at) == worker.answers("ada", at=at)
 
 
+@pytest.mark.parametrize("quiet_days", [1, 3, 30])
+def test_one_shopper_puts_no_query_on_the_card_however_quiet_the_shop_has_been(worker, quiet_days):
+    at = moment(days=quiet_days)
+    rare = worker.queries(k=200, at=at)[40]
+    worker.send(search("loner", rare, timestamp=moment(days=quiet_days, minutes=-16)))
+    assert rare not in worker.queries(at=at)
+
+
 def test_a_robot_is_not_refused_but_neither_sets_a_trend_nor_fills_the_store(on_each_store, shop):
     service, when = on_each_store, moment(minutes=-16)
     service.send(*ordinary_day(shop))
