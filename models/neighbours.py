@@ -10,6 +10,7 @@ from models.cores import HALF_THE_CORES
 
 _EXACT_UP_TO = 8_000
 _PROBED_LISTS = 8
+_KMEANS_POINTS = 82_000  # that the centroids are learned from; then all are assigned
 
 
 def kmeans(vectors: Array, count: int, seed: int) -> Array:
@@ -25,7 +26,7 @@ def kmeans(vectors: Array, count: int, seed: int) -> Array:
         seed=seed,
         spherical=True,
         min_points_per_centroid=1,
-        max_points_per_centroid=40,
+        max_points_per_centroid=min(max(_KMEANS_POINTS // count, 1), 40),
     )
     model.train(points)
     return np.unique(model.index.search(points, 1)[1].ravel(), return_inverse=True)[1]
@@ -47,7 +48,8 @@ def build(vectors: Array) -> Array:
 
 class Neighbours:
     def __init__(self, saved: Array) -> None:
-        self._index = faiss.deserialize_index(saved)
+        self._saved = saved  # the index reads it in place, so workers share the memory
+        self._index = faiss.read_index(faiss.ZeroCopyIOReader(faiss.swig_ptr(saved), saved.size))
 
     def nearest(self, vector: Array, count: int) -> Array:
         if not vector.any():

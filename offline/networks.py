@@ -31,7 +31,7 @@ _AFTER_CVR = ("recommend", "for_you")
 @dataclass(frozen=True)
 class NetworkTrainer:
     lessons: Lessons
-    stretches: list[Stretch]  # the last is for validation
+    stretches: dict[Task, list[Stretch]]  # the last is for validation
     workers: Workers
     scratch: Path
     output: Path
@@ -65,7 +65,7 @@ class NetworkTrainer:
         cases = self.lessons.by_task[task]
         jobs = [
             (task, stretch, stretch.cases(cases), self.scratch / f"{task}-{number}.safetensors")
-            for number, stretch in enumerate(self.stretches)
+            for number, stretch in enumerate(self.stretches[task])
         ]
         return self.workers.map(build, jobs) if len(cases) else []
 

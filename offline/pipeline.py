@@ -1,7 +1,10 @@
 """From gathered data to a release folder: snapshots, networks, validation, final tables."""
 
 import shutil
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -15,6 +18,8 @@ from models.cores import HALF_THE_CORES
 from models.pool import Meanings
 from models.release import MANIFEST, Manifest, checksums
 from models.settings import Settings
+from models.tasks import TASKS
+from offline import fine_tuning
 from offline.corpus import Corpus, encode, packed, shoppers_of
 from offline.evaluation import metrics
 from offline.evaluation.answers import METHODS, marked
@@ -31,7 +36,6 @@ from offline.workers import Workers
 
 # Tables are built at these shares of the events; what follows the last is for validation.
 SNAPSHOTS = (0.2, 0.4, 0.58, 0.76, 0.93)
-_VALIDATION_SHARE_OF_NEW = 0.25
 _VALIDATION_CASES = 600
 
 
@@ -48,6 +52,10 @@ class Run:
     @property
     def draft(self) -> Path:
         return self.scratch / "release"
+
+    @property
+    def parent(self) -> Path | None:
+        return self.active if self.fine_tune else None
 
 
 @dataclass(frozen=True)
@@ -73,13 +81,16 @@ def build_release(prepared: Prepared, run: Run) -> Verdict:
     corpus, builder, manifest = prepared.corpus, prepared.builder, prepared.manifest
     stretches = snapshots(prepared, run)
     trainer = network_trainer(corpus, stretches, manifest, run)
-    lacking = trainer.train_all(run.progress)
-    with run.progress.stage("Validating"):
-        figures, verdict = _validate(corpus, stretches[-1:], run)
-    with run.progress.stage("Building the release's tables"):
-        array_files.save(builder.build(corpus.end, whole_tree=True), run.draft / "tables")
-        for name, graph in builder.graphs.items():
-            save_file(graph.state, run.draft / "networks" / f"{name}_graph.safetensors")
+    write_tables: Callable[[], None] = partial(_write_tables, prepared, run.draft)
+    with ThreadPoolExecutor(1) as beside:
+        # Counting alone keeps one core busy, and needs neither torch nor much more memory.
+        if builder.has_last_graphs:
+            write_tables = beside.submit(write_tables).result
+        lacking = trainer.train_all(run.progress)
+        with run.progress.stage("Validating"):
+            figures, verdict = _validate(corpus, stretches[-1:], run)
+        with run.progress.stage("Building the release's tables"):
+            write_tables()
     for snapshot in run.draft.glob("snapshot-*"):
         shutil.rmtree(snapshot)
     learned = {"lacking": lacking, "metrics": figures, "taps": trainer.taps}
@@ -90,15 +101,24 @@ def build_release(prepared: Prepared, run: Run) -> Verdict:
     return verdict
 
 
+def _write_tables(prepared: Prepared, draft: Path) -> None:
+    builder = prepared.builder
+    array_files.save(builder.build(prepared.corpus.end, last_graphs=True), draft / "tables")
+    (draft / "networks").mkdir(exist_ok=True)
+    for name, graph in builder.graphs.items():
+        save_file(graph.state, draft / "networks" / f"{name}_graph.safetensors")
+
+
 def _table_builder(corpus: Corpus, sources: Sources, run: Run) -> TableBuilder:
     shoppers = shoppers_of(corpus, sources)
     array_files.save(corpus.catalogue, run.draft / "catalogue")
     array_files.save(shoppers, run.draft / "shoppers")
     shards = Shards.write(corpus, run.scratch, run.workers)
     builder = TableBuilder(corpus, shoppers.vocabulary, shards, run.settings.for_model())
-    if run.active and run.fine_tune:
+    if run.parent:
         for name, graph in builder.graphs.items():
-            graph.state = load_file(run.active / "networks" / f"{name}_graph.safetensors")
+            graph.state = load_file(run.parent / "networks" / f"{name}_graph.safetensors")
+            graph.effort = fine_tuning.graph_effort(corpus, Manifest.read(run.parent / MANIFEST))
     return builder
 
 
@@ -111,10 +131,10 @@ def _first_manifest(corpus: Corpus, sources: Sources, run: Run) -> Manifest:
         position=sources.position,
         catalogue_since=sources.catalogue_since,
     )
-    if run.active and run.fine_tune:
-        parent = Manifest.read(run.active / MANIFEST)
+    if run.parent:
+        parent = Manifest.read(run.parent / MANIFEST)
         inherited = parent.model_dump(include={"span", "taps", "tap_rate"})
-        return manifest.model_copy(update=inherited | {"parent": run.active.name})
+        return manifest.model_copy(update=inherited | {"parent": run.parent.name})
     return manifest
 
 
@@ -122,14 +142,15 @@ def snapshots(prepared: Prepared, run: Run) -> list[Stretch]:
     """Stretches of the log, each with tables that predate it."""
     corpus, builder, manifest = prepared.corpus, prepared.builder, prepared.manifest
     cuts, stretches = _cuts(corpus, run), []
-    if run.active and run.fine_tune and cuts:
+    if run.parent and cuts:
         stretches.append(
-            replace(Stretch.of_release(run.active, corpus, cuts[0]), networks=run.draft)
+            replace(Stretch.of_release(run.parent, corpus, cuts[0]), networks=run.draft)
         )
     with run.progress.stage("Building tables for earlier times", len(cuts)) as advance:
         for start, end in pairwise([*cuts, corpus.end]):
             name, events = f"snapshot-{start}", corpus.between(start, end)
-            array_files.save(builder.build(start, whole_tree=False), run.draft / name)
+            is_last = run.fine_tune and fine_tuning.is_slight(corpus, start)
+            array_files.save(builder.build(start, last_graphs=is_last), run.draft / name)
             later = (packed(events), corpus.texts(events))
             stretches.append(
                 Stretch(start, end, run.draft, name, run.draft, manifest, *later, True)
@@ -145,14 +166,19 @@ def network_trainer(
     if stretches:
         start, last = stretches[0].start, run.draft / stretches[-1].tables
         implicit = array_files.load(Meanings, last / "pool" / "meanings").from_catalogue
-    lessons = Lessons.since(start, corpus, manifest.settings, implicit)
+    by_task, share = dict.fromkeys(TASKS, stretches), 1.0
+    if run.parent and stretches:
+        by_task["cvr"] = fine_tuning.conversion_stretches(corpus, run.parent)
+        share = fine_tuning.CASES_SHARE
+    clicks_since = min((stretch.start for stretch in by_task["cvr"]), default=start)
+    lessons = Lessons.since(start, corpus, manifest.settings, implicit, share, clicks_since)
     return NetworkTrainer(
         lessons,
-        stretches,
+        by_task,
         run.workers,
         run.scratch,
         output=run.draft / "networks",
-        previous=run.active / "networks" if run.active and run.fine_tune else None,
+        previous=run.parent / "networks" if run.parent else None,
         taps=manifest.taps + lessons.taps,
         seed=run.settings.seed,
         processes=run.settings.processes,
@@ -165,7 +191,7 @@ def _cuts(corpus: Corpus, run: Run) -> list[int]:
     seen = Manifest.read(run.active / MANIFEST).end if run.active else 0
     new = times[times.searchsorted(seen) :]
     if run.fine_tune:
-        return [int(new[int(len(new) * (1 - _VALIDATION_SHARE_OF_NEW))])] if len(new) else []
+        return [int(new[int(len(new) * (1 - fine_tuning.VALIDATION_SHARE))])] if len(new) else []
     if not len(times):
         return []
     cuts = times[(np.array(run.snapshots) * len(times)).astype(int)]

@@ -33,9 +33,21 @@ class Lessons:
     tap_rate: float
 
     @classmethod
-    def since(cls, start: int, corpus: Corpus, settings: ModelSettings, implicit: bool) -> Self:
-        """With `implicit`, an item action stands for a search for that kind of item."""
+    def since(
+        cls,
+        start: int,
+        corpus: Corpus,
+        settings: ModelSettings,
+        implicit: bool,  # an item action stands for a search for that kind of item
+        share: float = 1,  # of MOST_CASES; cards are too scarce to leave any out
+        clicks_since: int | None = None,  # for conversions, in place of `start`
+    ) -> Self:
+        most = {task: round(share * count) for task, count in MOST_CASES.items()}
+        most["intention"] = MOST_CASES["intention"]
         seed, events = settings.seed, some_shoppers(corpus.between(start - VISIT, corpus.end))
+        clicks = events
+        if clicks_since is not None and clicks_since < start:
+            clicks = some_shoppers(corpus.between(clicks_since, corpus.end))
         cards = corpus.cards.filter(pl.col("time") >= start)
         tapped = cards.filter(pl.col("tap") != 0)
         searches, browsed = (
@@ -45,15 +57,11 @@ class Lessons:
         first_seen = cases.first_item_actions(corpus.events)
         asked = cases.next_searches(searches, first_seen)
         returning = asked.filter("has_history")
-        most_newcomers = max(
-            round(_NEWCOMER_SHARE * min(len(returning), MOST_CASES["suggest"])), 500
-        )
+        most_newcomers = max(round(_NEWCOMER_SHARE * min(len(returning), most["suggest"])), 500)
         suggest = [
-            cases.sample(returning, MOST_CASES["suggest"], seed),
+            cases.sample(returning, most["suggest"], seed),
             cases.sample(asked.remove("has_history"), most_newcomers, seed),
-            cases.sample(
-                browsed if implicit else browsed.clear(), MOST_CASES["suggest"] // 2, seed
-            ),
+            cases.sample(browsed if implicit else browsed.clear(), most["suggest"] // 2, seed),
             cases.sample(tapped, MOST_CASES["suggest"], seed).with_columns(
                 items=pl.col("queries").list.eval(pl.element() * 0),
                 examination=pl.lit(examination(corpus.cards).tolist()),
@@ -62,13 +70,11 @@ class Lessons:
         wanted: dict[Task, pl.DataFrame] = {
             "recommend": with_text(searches.drop_nulls("items"), corpus),
             "for_you": browsed,
-            "cvr": cases.conversions(events, round(settings.conversion_hours * HOUR), corpus.end),
+            "cvr": cases.conversions(clicks, round(settings.conversion_hours * HOUR), corpus.end),
             "ctr": cases.impressions(corpus.results, searches),
             "intention": cards,
         }
-        by_task = {
-            task: cases.sample(found, MOST_CASES[task], seed) for task, found in wanted.items()
-        }
+        by_task = {task: cases.sample(found, most[task], seed) for task, found in wanted.items()}
         by_task["suggest"] = pl.concat(suggest, how="diagonal").sort("time", maintain_order=True)
         return cls(by_task, len(tapped), len(tapped) / max(len(cards), 1))
 

@@ -44,7 +44,13 @@ def ids(column: pl.Series) -> pl.Series:
 def id_lists(column: pl.Series) -> pl.Series:
     if not isinstance(column.dtype, pl.List | pl.Array):
         column = text(column).str.extract_all(r"""[^,;|"'\[\]]+""")
-    return column.cast(pl.List(pl.String)).list.eval(as_id(pl.element())).list.drop_nulls()
+    lists = column.cast(pl.List(pl.String))
+    # A few ids make up millions of lists, and in most logs none of them needs cleaning.
+    each = lists.to_frame("id").lazy().drop_nulls().explode("id").unique()
+    named = each.collect(engine="streaming")["id"].drop_nulls()
+    if not ids(named).equals(named):
+        lists = lists.list.eval(as_id(pl.element()))
+    return lists.list.drop_nulls()
 
 
 def without_broken_ids(frame: pl.DataFrame, name: str, ledger: Ledger) -> pl.DataFrame:

@@ -46,8 +46,14 @@ class TableBuilder:
             name: HiGNN(data.workers, name == "topic", settings.alpha, settings.seed)
             for name in ("taste", "topic")
         }
+        self._last: tuple[Embeddings, Topics] | None = None
 
-    def build(self, before: int, *, whole_tree: bool) -> Tables:
+    @property
+    def has_last_graphs(self) -> bool:
+        return self._last is not None
+
+    def build(self, before: int, *, last_graphs: bool) -> Tables:
+        """With `last_graphs` the topic tree is built whole, and later calls keep the embeddings."""
         corpus, catalogue = self._corpus, self._corpus.catalogue
         events = corpus.between(0, before)
         typed, searchers = typed_queries(
@@ -57,7 +63,9 @@ class TableBuilder:
         )
         intents = find_intents(typed, searchers, self._phrases, catalogue, self._blocked)
         answered = typed.take(np.diff(typed.chosen.indptr).nonzero()[0][:_MOST_PAST_QUERIES])
-        embeddings, topics = self._embed(events, answered, intents, whole_tree)
+        embeddings, topics = self._last or self._embed(events, answered, intents, last_graphs)
+        if last_graphs:
+            self._last = embeddings, topics
         entries = describe_entries(
             intents.entries.texts, intents.entries.chosen, catalogue, embeddings
         )

@@ -45,12 +45,13 @@ class HiGNN:
     alpha: float
     seed: int
     state: dict[str, Array] = field(default_factory=dict)
+    effort: float = 1  # the share of its usual further steps that a call takes
 
     def levels(
         self, graph: Graph, clusterings: Sequence[Callable[[Array], Array | None]]
     ) -> list[Level]:
         """The first level, and one more for each way to cluster items, until one gives None."""
-        steps = _FURTHER_STEPS if self.state else _FIRST_STEPS
+        steps = round(self.effort * _FURTHER_STEPS) if self.state else _FIRST_STEPS
         table = self._table(graph)
         learned = self._learn(
             1, graph.edges, graph.left_features, graph.right_features, table, steps

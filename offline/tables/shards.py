@@ -79,8 +79,8 @@ def viewers(shard: Shard, products: Vocabulary) -> pl.DataFrame:
     """Shoppers who were shown each item for each query of their own."""
     own = shard.searches().select("shopper", "time", "query")
     shown = pl.read_ipc(shard.results_file).join(own, on=own.columns, how="semi").explode("shown")
-    shown = shown.with_columns(item=products[shown["shown"].fill_null(0).to_numpy()])
-    return _shoppers_by(shown.filter(pl.col("item") > 0), "query", "item")
+    rows = pl.LazyFrame({"shown": products.keys, "item": products.rows}).filter(pl.col("item") > 0)
+    return _shoppers_by(shown.lazy().join(rows, on="shown").collect(), "query", "item")
 
 
 def followers(shard: Shard, meanings: Meanings, first_entry: int) -> pl.DataFrame:

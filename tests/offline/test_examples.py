@@ -68,7 +68,7 @@ def pool():
 def stretch_from(data, start, end, pool, scratch):
     run = pipeline.Run(Settings(), pool, scratch, Progress(quiet=True))
     prepared = pipeline.prepare(sources_of(data), run)
-    array_files.save(prepared.builder.build(start, whole_tree=False), run.draft / "tables")
+    array_files.save(prepared.builder.build(start, last_graphs=False), run.draft / "tables")
     corpus, manifest = prepared.corpus, prepared.manifest.model_copy(update={"span": clock.DAY})
     events = corpus.between(start, corpus.end)
     later = (packed(events), corpus.texts(events))

@@ -11,46 +11,17 @@ import polars as pl
 import pytest
 from distributed import Client, LocalCluster
 
-from models import clock
-from models.activity import ACTIVITY, CLICK
 from models.errors import NotTrainedError
 from models.flows.cvr import cvr
-from models.flows.recommend import recommend, reorder
-from models.flows.scene import Scene
-from models.flows.suggest import suggest
+from models.flows.recommend import reorder
 from models.flows.topics import topic_tree
 from models.home import Home
-from models.keys import key
-from models.release import Release
-from models.rules import Rules
 from models.settings import Settings
-from models.shopper import recall
-from models.trends import Trends
 from offline.progress import Progress
 from offline.simulator import MISSIONS, simulate, write_shop
 from offline.training import train
 from tests import parts
-
-
-class Trained:
-    def __init__(self, path):
-        self.folder = Home(path).release_folder(Home(path).ledger().active)
-        self.release = release = Release.load(self.folder)
-        self.knowledge = known = release.knowledge
-        rules, trends = Rules.of([], known.catalogue), Trends.at_release(known)
-        self.scene = Scene(release.manifest, release.networks, release.calendar, trends, rules)
-
-    def shopper(self, *clicked):
-        now, rows = self.release.manifest.end + clock.HOUR, self.knowledge.catalogue.vocabulary
-        clicks = [(now - clock.MINUTE, 0, 0, rows.row(key(it)), CLICK, False) for it in clicked]
-        return recall(self.knowledge.shoppers, [], now, np.array(clicks, ACTIVITY))
-
-    def card(self, *clicked):
-        card = suggest(self.scene, self.shopper(*clicked), self.knowledge.tables.index.read, 4)
-        return [suggestion.query for suggestion in card.suggestions]
-
-    def items(self, query, *clicked, k=10):
-        return recommend(self.scene, self.shopper(*clicked), query, k)
+from tests.offline.trained import Trained
 
 
 def trained(data, folder, name="home", **settings):
