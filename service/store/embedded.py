@@ -5,11 +5,12 @@ import time
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from queue import Empty, SimpleQueue
+from queue import Empty, LifoQueue
 from threading import Lock
 from typing import Any
 
 import numpy as np
+from filelock import FileLock
 
 from models.activity import MEMORY, PACKED_HISTORY, time_of
 from models.errors import StoreError
@@ -40,20 +41,29 @@ CREATE TABLE IF NOT EXISTS histories (shopper INTEGER PRIMARY KEY, expires, data
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
-# In WAL mode only FULL syncs each commit, and on macOS only with fullfsync.
-_OPTIONS = "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON"
+_OPTIONS = """
+-- In WAL mode only FULL syncs each commit, and on macOS only with fullfsync.
+PRAGMA synchronous = FULL;
+PRAGMA fullfsync = ON;
+PRAGMA secure_delete = ON;
+-- One batch of events changes about as many pages as the default, 1000.
+PRAGMA wal_autocheckpoint = 10000;
+"""
 _SIGN = 2**63  # SQLite's integers are signed
+_MOST_VALUES = 900  # in one statement: before SQLite 3.32 the limit is 999
+_PATIENCE_SECONDS = 10
 
 
 class EmbeddedStore(Store):
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._idle: SimpleQueue[sqlite3.Connection] = SimpleQueue()
-        self._writer = Lock()  # SQLite would have this process's threads poll for their turn
-        with self._connection() as database:
-            (version,) = database.execute("PRAGMA user_version").fetchone()
-            check_format(version, path)
-            if not version:
+        self._idle: LifoQueue[sqlite3.Connection] = LifoQueue()  # the last has the warm cache
+        self._thread_turn = Lock()  # so that only other processes have to poll for theirs
+        self._process_turn = FileLock(f"{path}-lock", _PATIENCE_SECONDS)
+        [(version,)] = self._read("PRAGMA user_version")
+        check_format(version, path)
+        if not version:
+            with self._writing() as database:
                 database.executescript(_TABLES)
 
     @contextmanager
@@ -63,19 +73,29 @@ class EmbeddedStore(Store):
                 database = self._idle.get_nowait()
             except Empty:
                 database = sqlite3.connect(
-                    self._path, 10, isolation_level=None, check_same_thread=False
+                    self._path, _PATIENCE_SECONDS, isolation_level=None, check_same_thread=False
                 )
                 database.executescript(_OPTIONS)
             try:
                 yield database
             finally:
                 self._idle.put(database)
-        except sqlite3.Error as error:
+        except (sqlite3.Error, OSError) as error:
             raise StoreError(f"{self._path.name}: {error}") from None
 
     @contextmanager
+    def _writing(self) -> Iterator[sqlite3.Connection]:
+        """Before SQLite 3.51.3, a commit during another's checkpoint can corrupt the file."""
+        with (
+            self._thread_turn,
+            self._connection() as database,
+            self._process_turn.acquire(poll_interval=0.001),
+        ):
+            yield database
+
+    @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
-        with self._writer, self._connection() as database, database:
+        with self._writing() as database, database:
             database.execute("BEGIN IMMEDIATE")
             yield database
 
@@ -87,8 +107,9 @@ class EmbeddedStore(Store):
         now, position = int(time.time()), bounds.floor
         with self._transaction() as database:
             if batch.journal:
-                query = f"SELECT id FROM ids WHERE expires > ? AND id IN ({_marks(batch.ids)})"
-                if known := {name for (name,) in database.execute(query, [now, *batch.ids])}:
+                if known := {
+                    name for (name,) in _unexpired(database, "id FROM ids", "id", batch.ids)
+                }:
                     return known
                 last, waiting = database.execute("SELECT position, waiting FROM state").fetchone()
                 if waiting >= bounds.journal_limit:
@@ -135,7 +156,8 @@ class EmbeddedStore(Store):
                 "DELETE FROM histories WHERE shopper = ?", [(key - _SIGN,) for key in shoppers]
             )
         # The write-ahead log still holds the old pages.
-        self._read("PRAGMA wal_checkpoint(TRUNCATE)")
+        with self._writing() as database:
+            database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
 
     def feed(self, after: int) -> list[Entry]:
         return self._read(
@@ -181,15 +203,20 @@ class EmbeddedStore(Store):
             self._idle.get().close()
 
 
-def _marks(values: Collection[Any]) -> str:
-    return ",".join("?" * len(values))
+def _unexpired(
+    database: sqlite3.Connection, selection: str, column: str, values: Sequence[Any]
+) -> Iterator[Any]:
+    for start in range(0, len(values), _MOST_VALUES):
+        some = values[start : start + _MOST_VALUES]
+        query = (
+            f"SELECT {selection} WHERE expires > ? AND {column} IN ({','.join('?' * len(some))})"
+        )
+        yield from database.execute(query, [int(time.time()), *some])
 
 
 def _histories(database: sqlite3.Connection, shoppers: Collection[int]) -> dict[int, bytes]:
-    query = (
-        f"SELECT shopper, data FROM histories WHERE expires > ? AND shopper IN ({_marks(shoppers)})"
-    )
-    rows = database.execute(query, [int(time.time()), *(key - _SIGN for key in shoppers)])
+    signed = [key - _SIGN for key in shoppers]
+    rows = _unexpired(database, "shopper, data FROM histories", "shopper", signed)
     return {key + _SIGN: data for key, data in rows}
 
 

@@ -2,7 +2,7 @@
 
 import random
 import sqlite3
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 
 import numpy as np
@@ -52,6 +52,32 @@ def test_an_append_writes_history_feed_and_journal_at_one_position(store):
     assert time_of(history(store, ADA)).tolist() == [1, 2]
     assert history(store, ADA, BOB, 99)["position"].tolist() == [NOW] * 3
     assert store.state() == State(None, 0, 3)
+
+
+def test_a_full_batch_fits_the_statement_limit_of_an_old_sqlite(tmp_path):
+    full = batch(
+        *(b"%d" % n for n in range(1_000)), histories=dict.fromkeys(range(1_000), events(1))
+    )
+    with closing(embedded.EmbeddedStore(tmp_path / "store.sqlite")) as store:
+        with store._connection() as only:
+            only.setlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER, 999)
+        assert store.append(full, ROOMY) == set()
+        assert store.append(full, ROOMY) == set(full.ids)
+        assert len(history(store, *range(1_000))) == 1_000
+
+
+def test_no_sqlite_commit_overlaps_another_workers_checkpoint(tmp_path):
+    path = tmp_path / "store.sqlite"
+    with (
+        closing(embedded.EmbeddedStore(path)) as store,
+        closing(embedded.EmbeddedStore(path)) as other,
+        ThreadPoolExecutor() as threads,
+    ):
+        # During a checkpoint, SQLite itself would let a writer in.
+        with other._writing():
+            writing = threads.submit(store.append, batch(), ROOMY)
+            assert not wait([writing], 0.2).done
+        assert writing.result() == set()
 
 
 def test_positions_grow_even_if_the_clock_goes_back(store):
