@@ -17,5 +17,7 @@ with tempfile.TemporaryDirectory() as temporary:
     work = arguments.work or temporary
     runs = [["networks"]]
     runs += [[part, shop, work] for shop in arguments.shops for part in ("commands", "serving")]
+    if {"small", "large"} <= set(arguments.shops):
+        runs.append(["scaling", "small", "large", work])
     for part, *rest in runs:
         subprocess.run([sys.executable, "-m", f"benchmarks.{part}", *rest], check=True)

@@ -56,6 +56,9 @@ def main(shop: str, work: str) -> None:
     say("  as a share of a full training", f"{daily / full:.2f}")
     timed("topics", "topics", "--home", home)
     timed("releases", "releases", "--home", home)
+    timed("report", "report", "--home", home)
+    if shop == "small":  # it is another training, so its cost at any size is known
+        timed("evaluate", "evaluate", data, "--output", folder / "evaluation")
 
 
 if __name__ == "__main__":

@@ -11,16 +11,19 @@ from models.arrays import Array
 _TURNS = 10
 
 
+def milliseconds(call: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    call()
+    return 1e3 * (time.perf_counter() - began)
+
+
 def in_turns(work: Mapping[str, Callable[[], object]], calls: int) -> dict[str, Array]:
     """Milliseconds for each call. The first of each turn warms the caches and is not counted."""
     times: dict[str, list[float]] = {name: [] for name in work}
     for _ in range(_TURNS):
         for name, call in work.items():
             call()
-            for _ in range(max(calls // _TURNS, 1)):
-                began = time.perf_counter()
-                call()
-                times[name].append(1e3 * (time.perf_counter() - began))
+            times[name] += [milliseconds(call) for _ in range(max(calls // _TURNS, 1))]
     return {name: np.array(found) for name, found in times.items()}
 
 
