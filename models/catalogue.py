@@ -70,10 +70,15 @@ def label(name: str | None) -> int:
 
 
 def offers_of(variants: Variants, size: int) -> Offers:
-    order = np.lexsort((variants.price, ~variants.in_stock, variants.product))
-    products, first = np.unique(variants.product[order], return_index=True)
-    chosen = np.zeros(size, np.int32)
-    chosen[products] = order[first]
+    product, in_stock = variants.product, variants.in_stock
+    competes = in_stock | (np.bincount(product, in_stock, size) == 0)[product]
+    cost = np.where(competes, np.fmin(variants.price, np.finfo(float).max), np.inf)
+    lowest = np.full(size, np.inf)
+    np.minimum.at(lowest, product, cost)
+    cheapest = np.flatnonzero(cost == lowest[product])
+    chosen = np.full(size, len(product), np.intp)
+    np.minimum.at(chosen, product[cheapest], cheapest)
+    chosen = chosen.astype(np.int32)
     return Offers(variants.in_stock[chosen], chosen, variants.price[chosen])
 
 

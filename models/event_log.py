@@ -44,7 +44,8 @@ ROWS: Final = pl.Schema(
 )
 _NAME = re.compile(r"v(\d+)-(\d+)-(\d+)\.parquet")
 _MERGE_AT = 16
-_LARGE_BYTES = 16 * 2**20
+_LARGE_BYTES = 4 * 2**20
+_ROWS_A_GROUP = 10_000  # a rewrite holds a few groups in memory at a time
 
 
 def by_shopper(values: Mapping[int, int], kind: type[pl.DataType]) -> pl.Expr:
@@ -107,7 +108,7 @@ class EventLog:
 
     def append(self, rows: pl.DataFrame, first: int, last: int) -> None:
         with self.home.lock("log"):
-            self._write(rows, first, last)
+            self._write(rows.lazy(), first, last)
             self._merge_small_files()
             self._remove_leftovers()
 
@@ -118,12 +119,12 @@ class EventLog:
             for part in self._parts():
                 with _scanning([part]) as rows:
                     if rows.filter(unwanted).head(1).collect().height:
-                        self._write(rows.remove(unwanted).collect(), part.first, part.last)
+                        self._write(rows.remove(unwanted), part.first, part.last)
 
-    def _write(self, rows: pl.DataFrame, first: int, last: int) -> None:
+    def _write(self, rows: pl.LazyFrame, first: int, last: int) -> None:
         with replacing(self.home.log_folder / f"v{FORMAT}-{first:017}-{last:017}.parquet") as draft:
             # Through Python, a full disk is an OSError like any other.
-            rows.write_parquet(buffer := io.BytesIO())
+            rows.sink_parquet(buffer := io.BytesIO(), row_group_size=_ROWS_A_GROUP)
             draft.write_bytes(buffer.getbuffer())
 
     def _parts(self) -> list[_Part]:
@@ -146,7 +147,7 @@ class EventLog:
             small = [*small, part] if part.path.stat().st_size < _LARGE_BYTES else []
         if len(small) >= _MERGE_AT:
             with _scanning(small) as rows:
-                self._write(rows.collect(), small[0].first, small[-1].last)
+                self._write(rows, small[0].first, small[-1].last)
 
     def _remove_leftovers(self) -> None:
         for path in set(self.home.log_folder.glob("*")) - {part.path for part in self._parts()}:

@@ -1,22 +1,9 @@
 """A home's releases, as its owner sees and chooses them."""
 
-from dataclasses import dataclass
-from datetime import datetime
-
 from models.errors import HomeError
 from models.home import Home
 from models.release import MANIFEST, Manifest, verified_manifest
-
-
-@dataclass(frozen=True)
-class ReleaseInfo:
-    id: str
-    active: bool
-    trained_at: datetime
-    verdict: str
-    parent: str | None = None
-    metrics: dict[str, dict[str, float]] | None = None
-    lacking: dict[str, str] | None = None
+from models.replies import ReleaseInfo
 
 
 def list_releases(home: Home) -> list[ReleaseInfo]:

@@ -110,3 +110,14 @@ class ShopperExport:
     events: list[dict[str, Any]]  # as the log has them
     cards: list[dict[str, Any]]
     trained_on: list[Step]  # what the active release holds, from the shop's files too
+
+
+@dataclass(frozen=True)
+class ReleaseInfo:
+    id: str
+    active: bool
+    trained_at: datetime
+    verdict: str
+    parent: str | None = None
+    metrics: dict[str, dict[str, float]] | None = None
+    lacking: dict[str, str] | None = None

@@ -1,6 +1,7 @@
 """The shop's block, pin and boost rules, and its filters on recommendations."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal, Self
@@ -9,7 +10,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from models.arrays import Array
-from models.catalogue import Catalogue, label
+from models.catalogue import CATEGORY_DEPTH, Catalogue, label
 from models.clock import micros
 from models.fields import Id, Money, Query, Text, Time
 from models.keys import key, keys, query_key
@@ -54,7 +55,7 @@ class Filters(BaseModel):
     def passed(self, catalogue: Catalogue) -> Array:
         passed = np.ones(len(catalogue), bool)
         if self.categories:
-            passed &= np.isin(catalogue.about.ancestors, list(map(label, self.categories))).any(1)
+            passed &= self._in_categories(catalogue)
         if self.brands:
             passed &= np.isin(catalogue.about.brand, list(map(label, self.brands)))
         if self.min_price is not None:
@@ -63,6 +64,15 @@ class Filters(BaseModel):
             passed &= catalogue.offers.price <= self.max_price
         passed[catalogue.vocabulary[keys(self.exclude)]] = False
         return passed
+
+    def _in_categories(self, catalogue: Catalogue) -> Array:
+        by_depth = defaultdict(list)
+        for path in self.categories:
+            by_depth[min(path.count(">"), CATEGORY_DEPTH - 1)].append(label(path))
+        found = np.zeros(len(catalogue), bool)
+        for depth, labels in by_depth.items():
+            found |= np.isin(catalogue.about.ancestors[:, depth], labels)
+        return found
 
     def passes_unknown(self, item_id: str) -> bool:
         """Whether an item that is not in the catalogue passes."""

@@ -47,9 +47,12 @@ def with_updates(knowledge: Knowledge, changes: ItemChanges, since: int) -> Know
 
     products = np.array(list(texts))
     about, lexicon = describe(*([found[name] for found in texts.values()] for name in TEXT_FIELDS))
+    columns = _patched(catalogue.about, products, about)
+    # Filters read these whole.
+    columns |= {name: columns[name][np.arange(len(catalogue))] for name in ("ancestors", "brand")}
     catalogue = replace(
         catalogue,
-        about=Descriptions(**_patched(catalogue.about, products, about)),
+        about=Descriptions(**columns),
         lexicon=replace(
             catalogue.lexicon,
             texts=Texts(**_patched(catalogue.lexicon.texts, products, lexicon.texts)),

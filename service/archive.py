@@ -19,7 +19,7 @@ from service.batches import Allowance, Row, batch_from_log, feed_without
 from service.logs import log
 from service.store.interface import HISTORY_SECONDS, PAGE, Batch, Bounds, Entry, Store
 
-_BYTES_A_FILE = 16 * 2**20
+_BYTES_A_FILE = 4 * 2**20
 
 
 def entries(read: Callable[[int], list[Entry]], after: int) -> Iterator[Entry]:

@@ -53,7 +53,7 @@ class Releases:
                     self.loaded = self.loaded | {release: served}
                 except HomeError as error:
                     self._refuse(release, str(error))
-                except (OSError, ValueError) as error:
+                except Exception as error:  # faiss and ONNX Runtime have errors of their own
                     self._refuse(release, f"Release {release} cannot be loaded: {error}")
             return self.loaded.get(release)
 

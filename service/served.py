@@ -4,14 +4,18 @@ import math
 from dataclasses import dataclass, replace
 from threading import Lock
 
+import orjson
+
 from models import clock
 from models.controls import Controls
 from models.flows.scene import Scene
+from models.flows.topics import topic_tree
 from models.knowledge import Knowledge
+from models.overlay import Overlay
 from models.release import Release
+from models.replies import TopicsReply
 from models.rules import Rule, Rules
 from models.trends import Trends
-from models.updates import with_updates
 from service.feed import Feed, Follower, fits
 
 
@@ -30,9 +34,11 @@ class Served:
         self._live = Follower(feed, release.manifest.position)
         self._replayed = Follower(feed, release.manifest.position)
         self._lock = Lock()
-        self._updated: tuple[object, Knowledge] = (None, release.knowledge)
+        self._bare = self._overlay = Overlay.of(release.knowledge, release.manifest.catalogue_since)
+        self._controls: Controls | None = None
         self._rules: _RulesInForce | None = None
         self._trends = Trends.at_release(release.knowledge)
+        self._trees: tuple[Rules | None, dict[int, bytes]] = (None, {})
 
     def refresh(self, controls: Controls) -> None:
         """Bring the live trends up to now. This is done beside requests, never in one."""
@@ -51,14 +57,24 @@ class Served:
         release, rules = self.release, self._rules_at(controls, knowledge, now)
         return Scene(release.manifest, release.networks, release.calendar, trends, rules)
 
+    def topics(self, rules: Rules, depth: int) -> bytes:
+        """The tree as JSON. A large shop's has thousands of labels, which only rules change."""
+        known, trees = self._trees
+        if known is not rules:
+            self._trees = (rules, trees := {})
+        if depth not in trees:
+            tree = topic_tree(self.release.knowledge, rules, depth=depth)
+            trees[depth] = orjson.dumps(TopicsReply(self.release.id, tree))
+        return trees[depth]
+
     def knowledge(self, controls: Controls) -> Knowledge:
-        changes = controls.items
-        if self._updated[0] is not changes:
+        if self._overlay.changes is not controls.items:
             with self._lock:
-                if self._updated[0] is not changes:
-                    since = self.release.manifest.catalogue_since
-                    self._updated = (changes, with_updates(self.release.knowledge, changes, since))
-        return self._updated[1]
+                # Other controls come from a rewritten file, which may have less than the last.
+                overlay = self._overlay if controls is self._controls else self._bare
+                if overlay.changes is not (changes := controls.items):
+                    self._overlay, self._controls = overlay.up_to(changes), controls
+        return self._overlay.knowledge
 
     def _rules_at(self, controls: Controls, knowledge: Knowledge, now: int) -> Rules:
         known, given = self._rules, controls.rules

@@ -24,6 +24,7 @@ from models.limits import MAX_HEAD_BYTES
 from models.release import verified_manifest
 from models.settings import Settings
 from service.logs import log
+from service.memory import keep_heaps_small
 from service.store import open_store
 
 _HANDOVER = "_MAYWANT_WORKER"
@@ -81,8 +82,9 @@ def worker() -> Any:
     path, values = orjson.loads(os.environ[_HANDOVER])
     app = create_app(Home(Path(path)), Settings.model_validate(values))
     threadpool_limits(1)
+    keep_heaps_small()
     # A request that gives up the GIL for a moment must not then wait 5 ms behind a chore.
-    sys.setswitchinterval(0.0002)
+    sys.setswitchinterval(0.00003)
     # Otherwise each full collection walks every imported object, in the middle of some request.
     gc.freeze()
     if supervisor := multiprocessing.parent_process():

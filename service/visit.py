@@ -32,7 +32,7 @@ class Visit:
         self.experiment = self._controls.experiment if self._keys else None
         self.arm = self.experiment.arm_of(self._keys[0]) if self.experiment else None
         tested = self.arm and self.arm.release and shop.releases.get(self.arm.release)
-        served = tested or shop.releases.active
+        served = self.served = tested or shop.releases.active
         self.release = served.release
 
         stored = self._fetch(with_feed=question.at is not None)

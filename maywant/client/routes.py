@@ -14,6 +14,7 @@ from models.replies import (
     CvrReply,
     EventsReply,
     ItemsReply,
+    ReleaseInfo,
     ShopperExport,
     SuggestionsReply,
     TopicDetail,
@@ -24,7 +25,6 @@ from models.rules import Filters, Rule
 
 if TYPE_CHECKING:
     from maywant.client.clients import AsyncClient, Client
-    from models.listing import ReleaseInfo
     from models.report.replies import Report
 
 Arguments = ParamSpec("Arguments")
@@ -167,10 +167,7 @@ class Routes:
         return Call("POST", "/v1/preview", SuggestionsReply, body)
 
     @route
-    def releases(self) -> "Call[list[ReleaseInfo]]":
-        # This import loads faiss and ONNX Runtime, which the other calls can do without.
-        from models.listing import ReleaseInfo
-
+    def releases(self) -> Call[list[ReleaseInfo]]:
         return Call("GET", "/v1/releases", list[ReleaseInfo])
 
     @route
@@ -192,7 +189,7 @@ class Routes:
     @route
     def report(self, experiment: str | None = None) -> "Call[Report]":
         """Traffic, the tap rate, and the named or latest experiment."""
-        # And this one loads Polars.
+        # This import loads Polars, which the other calls can do without.
         from models.report.replies import Report
 
         return Call("GET", "/v1/report", Report, params=_given(experiment=experiment))

@@ -10,8 +10,8 @@ from models.errors import HomeError
 from models.experiment import Experiment
 from models.keys import key
 from models.limits import MAX_ID_LENGTH, MAX_RULES
-from models.listing import ReleaseInfo, activate, list_releases
-from models.replies import ShopperExport, SuggestionsReply
+from models.listing import activate, list_releases
+from models.replies import ReleaseInfo, ShopperExport, SuggestionsReply
 from models.requests import ItemsRequest, MergeRequest, SuggestionsRequest
 from models.rules import Rule
 from models.updates import for_each_variant

@@ -7,7 +7,7 @@ from fastapi import APIRouter, HTTPException, Query, Response
 from models import clock
 from models.flows.cvr import cvr
 from models.flows.recommend import recommend, reorder
-from models.flows.topics import topic_detail, topic_tree
+from models.flows.topics import topic_detail
 from models.keys import query_key
 from models.replies import (
     CvrReply,
@@ -92,8 +92,7 @@ def conversion(request: CvrRequest, shop: TheShop) -> Response:
 def topics(shop: TheShop, depth: Annotated[int, Query(ge=1, le=10)] = 10) -> Response:
     """The topic tree. Its ids hold for one release."""
     visit = Visit(shop, Question())
-    tree = topic_tree(visit.scene.trends.knowledge, visit.scene.rules, depth=depth)
-    return reply(TopicsReply(visit.release.id, tree))
+    return Response(visit.served.topics(visit.scene.rules, depth), media_type="application/json")
 
 
 @router.get("/topics/{topic_id}", response_model=TopicDetail, responses={404: {"model": Problem}})

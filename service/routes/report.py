@@ -6,7 +6,7 @@ from models.event_log import EventLog
 from models.report import UnknownExperimentError, report
 from models.report.replies import Report
 from service.replies import reply
-from service.routes import TheShop, admin
+from service.routes import TheShop, admin, may_wait
 
 router = APIRouter(
     prefix="/v1",
@@ -17,6 +17,7 @@ router = APIRouter(
 
 
 @router.get("/report", response_model=Report)
+@may_wait
 def traffic_and_lift(shop: TheShop, experiment: str | None = None) -> Response:
     """Recent traffic, the tap rate, and the named or latest experiment, from the event log."""
     try:

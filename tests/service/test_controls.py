@@ -88,6 +88,17 @@ def test_queries_can_be_blocked_pinned_and_boosted(worker):
     assert worker.admin.get("/v1/rules").json().keys() == {"b", "c"}
 
 
+def test_a_block_reaches_the_topic_tree_at_once(worker):
+    def tree():
+        return worker.http.get("/v1/topics").text
+
+    before = tree()
+    worker.put("rules/a", kind="block", query="camera")
+    assert "camera" in before and "camera" not in tree()
+    worker.delete("rules/a")
+    assert tree() == before
+
+
 def test_items_can_be_blocked_pinned_and_boosted(worker):
     hats = worker.item_ids(query="hat")
     worker.put("rules/a", kind="block", item_id=hats[0])
@@ -136,6 +147,18 @@ def test_filters_leave_only_what_passes(shared_worker, shop, filters, passes):
     assert not found(shared_worker, None).keys() <= passing
     for query, own in [(None, None), ("hat", None), (None, [HAT, SCARF, CAMERA])]:
         assert set() < found(shared_worker, query, item_ids=own, filters=filters).keys() <= passing
+
+
+def test_filters_see_new_items_and_changed_categories(worker):
+    deep = "Kitchen > Flasks > Steel > Small > Blue > Matt"
+    worker.put("items", items=[FLASK | {"brand": "Quill"}, {"item_id": HAT, "category": deep}])
+
+    def passing(**filters):
+        return found(worker, None, filters=filters).keys()
+
+    assert passing(categories=["kitchen > flasks"]) == {"new-1", HAT}
+    assert passing(categories=[deep, "Flasks"]) == {HAT}
+    assert passing(brands=["quill"]) == {"new-1"}
 
 
 def test_a_merge_gives_both_ids_both_histories(on_each_store):

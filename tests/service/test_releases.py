@@ -11,7 +11,7 @@ from models import listing
 from models.errors import HomeError
 from models.event_log import EventLog
 from models.home import Home
-from models.release import MANIFEST
+from models.release import MANIFEST, checksums
 from tests import parts
 from tests.parts import eventually
 from tests.service.shops import CAMERA, Worker, add_release, click, in_log, moment, search
@@ -138,6 +138,18 @@ def test_a_damaged_release_never_serves_and_the_error_says_why(worker):
     assert len(worker.admin.get("/v1/releases").json()) == len(HARMS) + 1
     with Worker(worker.home) as restarted:
         assert restarted.ready()["release"] == good
+
+
+def test_a_release_that_onnx_runtime_cannot_load_never_serves(home):
+    good = Home(home).ledger().active
+    network = Home(home).release_folder(good) / "networks" / "cvr.onnx"
+    whole = network.read_bytes()
+    network.write_bytes(b"from some later exporter")
+    bad = add_release(home, checksums=checksums(network.parents[1]))
+    network.write_bytes(whole)
+    with Worker(home) as worker:
+        assert worker.ready()["release"] == good
+        assert "cannot be loaded" in worker.ready()["refused_releases"][bad]
 
 
 def test_the_command_lists_activates_and_rolls_back(home):
