@@ -76,5 +76,4 @@ def test_daily_trainings_follow_a_drop_in_conversion(tmp_path):
         assert outcome.verdict.accepted and (outcome.manifest.parent is None) == (day == 0)
         release = Trained(home.path)
         rates.append(np.mean([it.cvr for it in cvr(release.scene, release.shopper(), items)]))
-    print(rates)
     assert rates[-1] < 0.6 * rates[0]
