@@ -49,11 +49,21 @@ def started(dask_address: str | None = None) -> Iterator[Workers]:
         yield workers
 
 
+class _Pool(ProcessPoolExecutor):
+    def submit(self, /, *arguments: Any, **named: Any) -> Future[Any]:
+        """A process that this starts inherits the mask, so Ctrl-C cannot break into its start."""
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+        try:
+            return super().submit(*arguments, **named)
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 @contextmanager
 def _processes(count: int) -> Iterator[Executor]:
     context = multiprocessing.get_context("spawn")
     lifeline, held = context.Pipe(duplex=False)
-    pool = ProcessPoolExecutor(count, context, _live_while_open, (lifeline,))
+    pool = _Pool(count, context, _live_while_open, (lifeline,))
     try:
         yield pool
         pool.shutdown(cancel_futures=True)
