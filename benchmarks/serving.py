@@ -78,7 +78,7 @@ def measure(shop: Served, peer: Callable[[], object]) -> None:
     time.sleep(1)
     loads(shop)
     upkeep(shop)
-    time.sleep(2)
+    time.sleep(6)  # for the last drain, and for freed memory to go back
     private_memory(shop, "after all")
 
 

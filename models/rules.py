@@ -57,7 +57,7 @@ class Filters(BaseModel):
         if self.categories:
             passed &= self._in_categories(catalogue)
         if self.brands:
-            passed &= np.isin(catalogue.about.brand, list(map(label, self.brands)))
+            passed &= _among(catalogue.about.brand, list(map(label, self.brands)))
         if self.min_price is not None:
             passed &= catalogue.offers.price >= self.min_price
         if self.max_price is not None:
@@ -71,13 +71,18 @@ class Filters(BaseModel):
             by_depth[min(path.count(">"), CATEGORY_DEPTH - 1)].append(label(path))
         found = np.zeros(len(catalogue), bool)
         for depth, labels in by_depth.items():
-            found |= np.isin(catalogue.about.ancestors[:, depth], labels)
+            found |= _among(catalogue.about.ancestors_by_depth[depth], labels)
         return found
 
     def passes_unknown(self, item_id: str) -> bool:
         """Whether an item that is not in the catalogue passes."""
         is_priced = self.min_price is not None or self.max_price is not None
         return not (self.categories or self.brands or is_priced or item_id in self.exclude)
+
+
+def _among(column: Array, labels: list[int]) -> Array:
+    # For a few labels, this kind compares each with the column; the default builds a table.
+    return np.isin(column, np.array(labels, column.dtype), kind="sort")
 
 
 @dataclass(frozen=True)

@@ -17,13 +17,14 @@ from models.settings import Settings
 from service.archive import Archive
 from service.feed import Feed
 from service.logs import log, log_error
+from service.memory import trim_heaps
 from service.recorder import Recorder
 from service.releases import Releases
 from service.store import open_store
 from service.store.embedded import EmbeddedStore
 from service.store.interface import State
 
-_TICK_SECONDS, _EXPIRY_SECONDS = 0.25, 3_600
+_TICK_SECONDS, _TRIM_SECONDS, _EXPIRY_SECONDS = 0.25, 5, 3_600
 
 
 class Shop:
@@ -57,6 +58,7 @@ class Shop:
             self._follow_store: _TICK_SECONDS,
             self._refresh_trends: 4 * _TICK_SECONDS,
             self._keep_house: self.settings.drain_seconds,
+            trim_heaps: _TRIM_SECONDS,
         }
         self._refresh_trends()
         threads = [
