@@ -132,9 +132,13 @@ def test_ids_alone_give_conversion_scores_and_personal_lists(small, tmp_path):
     assert 0 < cvr(shop.scene, shop.shopper(item), [item])[0].cvr < 1
 
 
-def test_forty_shoppers_give_good_cards_and_the_same_release_every_time(small, tmp_path):
+def test_forty_shoppers_give_good_cards(small, tmp_path):
+    check_cards(trained(small, tmp_path))
+
+
+@pytest.mark.slow
+def test_the_same_data_gives_the_same_release(small, tmp_path):
     first, second = trained(small, tmp_path), trained(small, tmp_path, "again")
-    check_cards(first)
     assert second.release.manifest.checksums == first.release.manifest.checksums
     assert second.release.id == first.release.id
 
