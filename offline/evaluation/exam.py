@@ -21,7 +21,8 @@ def exam(corpus: Corpus, start: int, settings: ModelSettings, most: int) -> Exam
     window = round(settings.conversion_hours * HOUR)
     found = {
         "suggest": asked.filter("has_history"),
-        "recommend": with_text(searches.drop_nulls("items"), corpus),
+        # After a tap, the active release chose what could be clicked, so it would always win.
+        "recommend": with_text(searches.drop_nulls("items").remove("tapped"), corpus),
         "cvr": cases.conversions(events, window, corpus.end),
     }
     limits = {"suggest": most, "recommend": most, "cvr": 5 * most}

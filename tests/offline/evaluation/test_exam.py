@@ -23,6 +23,7 @@ from offline.evaluation.study import examine
 from offline.examples.replay import Stretch, replay
 from offline.sources import gather
 from offline.workers import Workers
+from tests.offline.shops import event, shop_data, sources_of
 
 
 @pytest.fixture(scope="module")
@@ -101,3 +102,14 @@ def test_an_answer_rests_on_the_past_alone_and_shoppers_are_told_apart(shop, fol
     assert [card.history for card in found.cards].count([item["title"]]) >= 2
     assert {tuple(card.searched) for card in found.cards} == {("scarf",)}
     assert "conversion window" in found.unmeasured["cvr"]
+
+
+def test_clicks_on_our_own_results_for_a_tap_are_no_question():
+    events = [
+        event("ada", "search", 1, query="hat", request_id="a card"),
+        event("ada", "click", 2, "hat-1", "hat"),
+        event("bob", "search", 3, query="scarf"),
+        event("bob", "click", 4, "scarf-1", "scarf"),
+    ]
+    corpus = encode(sources_of(shop_data(events=events)))
+    assert exam(corpus, 0, ModelSettings(), 10)["recommend"]["text"].to_list() == ["scarf"]
