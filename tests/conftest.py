@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from datetime import UTC, datetime, time
+from datetime import UTC, datetime
 
 import pytest
 
@@ -24,10 +24,10 @@ def pytest_runtest_makereport():
 
 @pytest.fixture(scope="session")
 def shop():
-    """The simulated shop's tables. It ends at midnight, so that all of a day's runs train alike."""
+    """The simulated shop's tables. Its end is fixed, so that every run trains the same model."""
     from offline.simulator import simulate
 
-    return simulate(events=15_000, end=datetime.combine(datetime.now(UTC), time(), UTC))
+    return simulate(events=15_000, end=datetime(2026, 6, 1, tzinfo=UTC))
 
 
 @pytest.fixture(scope="session")

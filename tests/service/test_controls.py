@@ -76,15 +76,17 @@ def test_nothing_out_of_stock_is_recommended_and_no_query_leads_to_an_empty_page
 
 def test_queries_can_be_blocked_pinned_and_boosted(worker):
     queries = worker.queries(k=30)
-    worker.put("rules/a", kind="block", query=queries[0].upper())
+    # A block is on a phrase, so this one must be no part of the other two.
+    blocked = next(it for it in queries if it not in f"knitted hat {queries[12]}")
+    worker.put("rules/a", kind="block", query=blocked.upper())
     worker.put("rules/b", kind="pin", query="knitted hat")
     worker.put("rules/c", kind="boost", query=queries[12], factor=1_000)
     card = worker.post("suggestions", k=200)["suggestions"]
     assert [it["query"] for it in card[:2]] == ["knitted hat", queries[12]]
     assert card[0]["source"] == "pinned"
-    assert queries[0] not in [it["query"] for it in card]
+    assert blocked not in [it["query"] for it in card]
     worker.delete("rules/a")
-    assert queries[0] in worker.queries(k=200)
+    assert blocked in worker.queries(k=200)
     assert worker.admin.get("/v1/rules").json().keys() == {"b", "c"}
 
 

@@ -24,12 +24,13 @@ def crowd(size, event, *values, **more):
 
 
 def ordinary_day(shop):
-    """The simulated shop's last searches over again, up to now, since its log ends at midnight."""
+    """A thousand searches like the simulated shop's last, up to now: its log ended long ago."""
     rows = shop.events.filter(action="search").sort("timestamp").tail(200)
     shift = datetime.now(UTC) - timedelta(minutes=16) - rows["timestamp"].max()
     return [
-        search(f"again-{user}", query, timestamp=(time + shift).isoformat())
+        search(f"again-{twin}-{user}", query, timestamp=(time + shift).isoformat())
         for user, query, time in rows.select("user_id", "query", "timestamp").rows()
+        for twin in range(5)
     ]
 
 
@@ -100,6 +101,19 @@ def test_one_shopper_puts_no_query_on_the_card_however_quiet_the_shop_has_been(w
     rare = worker.queries(k=200, at=at)[40]
     worker.send(search("loner", rare, timestamp=moment(days=quiet_days, minutes=-16)))
     assert rare not in worker.queries(at=at)
+
+
+def test_a_robot_counts_exactly_as_one_search_does(worker, rare):
+    at, one = moment(), search("robot", rare, timestamp=moment(minutes=-16))
+
+    def card():
+        return worker.post("suggestions", k=200, at=at)["suggestions"]
+
+    before = card()
+    worker.send(one)
+    after_one = card()
+    worker.send(*[one] * 1_000)
+    assert card() == after_one != before
 
 
 def test_a_robot_is_not_refused_but_neither_sets_a_trend_nor_fills_the_store(on_each_store, shop):
