@@ -41,7 +41,7 @@ def ingest(shop: Served) -> None:
 
 def upkeep(shop: Served) -> None:
     """With the next read beside each, since that is where a worker takes a change in."""
-    for name, requests in shop.traffic.upkeep().items():
+    for name, requests in shop.traffic.upkeep(shop.home.ledger().activations[-1]).items():
         each = Connection(shop.service).each
         call, read, times = each(requests), each(shop.questions["for you"]), []
         for _ in range(9):

@@ -96,14 +96,27 @@ class Traffic:
             found[f"GET {path}"] = cycle([Request("GET", path)])
         return found
 
-    def upkeep(self) -> Requests:
+    def upkeep(self, release: str) -> Requests:
         """Everything else. In this order, so that the last costs the others nothing."""
-        reads = ("/readyz", "/metrics", "/v1/releases", "/v1/report", "/v1/users/full-0")
+        reads: tuple[str, ...] = (
+            "/readyz",
+            "/metrics",
+            "/v1/releases",
+            "/v1/report",
+            "/v1/users/full-0",
+        )
+        reads += ("/v1/rules", "/v1/experiment")
+        arms = [{"name": "old"}, {"name": "new"}]
         return {
             "one event": iter([self.crowd(1) for _ in range(100)]),
             **{f"GET {path}": cycle([Request("GET", path)]) for path in reads},
             "a merge": (post("merges", user_id=f"a-{n}", into=f"b-{n}") for n in count()),
             "a rule": (put("rules/one", kind="block", query=f"word {n}") for n in count()),
+            "removing a rule": cycle([Request("DELETE", "/v1/rules/one")]),
+            "a preview": self._asked("preview"),
+            "starting a test": (put("experiment", name=f"test-{n}", arms=arms) for n in count()),
+            "stopping a test": cycle([Request("DELETE", "/v1/experiment")]),
+            "activating a release": cycle([post(f"releases/{release}/activate")]),
             "new stock for 1,000 items": iter([self.stock() for _ in range(100)]),
             "a new item": (
                 put("items", items=[{"item_id": f"new-{n}", "title": "Flask"}]) for n in count()
