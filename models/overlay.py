@@ -7,7 +7,7 @@ from models.catalogue import Catalogue
 from models.controls import ItemChanges
 from models.keys import keys
 from models.knowledge import Knowledge
-from models.updates import TEXT_FIELDS, with_updates
+from models.updates import TEXT_FIELDS, texts_of, with_updates
 
 
 @dataclass(frozen=True)
@@ -43,8 +43,7 @@ class Overlay:
 
 
 def _alters_texts(catalogue: Catalogue, variant: int, given: dict[str, tuple[int, Any]]) -> bool:
-    product = catalogue.variants.product.item(variant)
-    return any(
-        (given[field][1] or "") != getattr(catalogue.about, TEXT_FIELDS[field])[product]
-        for field in given.keys() & TEXT_FIELDS
-    )
+    if not (fields := given.keys() & TEXT_FIELDS):
+        return False
+    texts = texts_of(catalogue, catalogue.variants.product.item(variant))
+    return any((given[field][1] or "") != texts[field] for field in fields)

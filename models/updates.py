@@ -36,7 +36,7 @@ def with_updates(knowledge: Knowledge, changes: ItemChanges, since: int) -> Know
     texts: dict[int, dict[str, str | None]] = {}
     for row in rows:
         if row.product >= len(knowledge.catalogue) or row.values.keys() & TEXT_FIELDS:
-            before = _texts_of(knowledge.catalogue, row.product)
+            before = texts_of(knowledge.catalogue, row.product)
             after = texts.get(row.product, before) | {
                 name: row.values[name] or "" for name in row.values.keys() & TEXT_FIELDS
             }
@@ -65,7 +65,7 @@ def with_updates(knowledge: Knowledge, changes: ItemChanges, since: int) -> Know
     )
 
 
-def _texts_of(catalogue: Catalogue, product: int) -> dict[str, str | None]:
+def texts_of(catalogue: Catalogue, product: int) -> dict[str, str | None]:
     row = product if product < len(catalogue) else 0
     return {name: getattr(catalogue.about, column)[row] for name, column in TEXT_FIELDS.items()}
 
