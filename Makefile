@@ -5,6 +5,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --constraint constraints.txt
+# torch crashes beside faiss on macOS, so the tests that import it get their own process.
+TORCH_TESTS := tests/models/networks tests/offline/learning
 
 export ORT_DISABLE_TELEMETRY := 1
 
@@ -16,10 +18,9 @@ demo: install
 
 install: .venv/has-maywant
 
-# torch crashes beside faiss on macOS, so the tests that import it get their own process.
 test: .venv/has-dev
-	$(BIN)/pytest --ignore tests/networks
-	$(BIN)/pytest tests/networks
+	$(BIN)/pytest $(addprefix --ignore ,$(TORCH_TESTS))
+	$(BIN)/pytest $(TORCH_TESTS)
 
 lint: .venv/has-dev
 	$(BIN)/ruff check
@@ -28,7 +29,7 @@ lint: .venv/has-dev
 	$(BIN)/lint-imports
 
 trials: .venv/has-dev
-	$(BIN)/pytest --ignore tests/networks -m slow $(ARGS)
+	$(BIN)/pytest $(addprefix --ignore ,$(TORCH_TESTS)) -m slow $(ARGS)
 
 benchmark: .venv/has-benchmarks
 	$(BIN)/python -m benchmarks $(ARGS)

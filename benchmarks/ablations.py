@@ -5,30 +5,27 @@ Each variant trains on the oldest four fifths of the events and answers the rest
 
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import polars as pl
-from safetensors.numpy import load_file, save_file
 
 from benchmarks.timing import say
-from models.controls import Controls
-from models.event_log import ROWS
-from models.features.items import TASTE_FEATURES
-from models.settings import Settings
-from models.tasks import Task
-from offline import pipeline, workers
-from offline.evaluation.answers import MODEL, mark
-from offline.evaluation.exam import exam
-from offline.evaluation.metrics import difference, estimate, metric
-from offline.examples.replay import Stretch
-from offline.learning.jobs import FitJob
-from offline.progress import Progress
-from offline.reading import read_data
-from offline.sources import Sources, gather
+from maywant.models.core.tasks import Task
+from maywant.models.settings import Settings
+from maywant.offline.dataset.sources import Sources, gather
+from maywant.offline.evaluation.evaluation_set import evaluation_set
+from maywant.offline.evaluation.metrics import difference, estimate, metric
+from maywant.offline.evaluation.scoring import MODEL, score_cases
+from maywant.offline.examples.replay import TimeFold
+from maywant.offline.execution import workers
+from maywant.offline.execution.progress import Progress
+from maywant.offline.learning.jobs import FitJob
+from maywant.offline.reading import read_data
+from maywant.offline.training import pipeline
 
 _TRAINED_SHARE = 0.8
 RANKERS = {
@@ -38,42 +35,51 @@ RANKERS = {
     "  plus Eq. 11": {"time_decay": False},
     "  plus Eq. 12 (the default)": {},
 }
-# Levels kept of the shopper's vectors, and of the item's.
+# What compares a shopper's vectors with an item's needs both.
+_COMPARING = {"topic_affinity", "similar_own_items", "collaborative_affinity", "level_affinity"}
+# The settings, and the features that are left out.
 HIERARCHIES = {
-    "no graph": (0, 0),
-    "one level": (1, 1),
-    "two levels": (2, 2),
-    "shopper side only": (3, 0),
-    "item side only": (0, 3),
-    "all three levels (the default)": (3, 3),
+    "no graph": ({}, {"shopper_levels", "item_levels", *_COMPARING}),
+    "one level": ({"levels": 1}, set()),
+    "two levels": ({"levels": 2}, set()),
+    "shopper side only": ({}, {"item_levels", *_COMPARING}),
+    "item side only": ({}, {"shopper_levels", *_COMPARING}),
+    "three levels (the default)": ({}, set()),
+    "four levels": ({"levels": 4}, set()),
+    "three levels, alpha 20": ({"alpha": 20}, set()),
 }
 
 
 @dataclass(frozen=True)
 class Trial:
     job: FitJob
-    stretch: Stretch
+    fold: TimeFold
     questions: pl.DataFrame
     workers: workers.Workers
 
     def answers(self, **changes: Any) -> pl.DataFrame:
         job = self.job.model_copy(update=changes)
-        self.workers.with_torch("offline.learning.fitting:fit", job).result()
-        return mark(job.task, self.stretch, self.questions)
+        self.workers.with_torch("maywant.offline.learning.fitting:fit", job).result()
+        return score_cases(job.task, self.fold, self.questions)
 
 
 @contextmanager
-def trial(task: Task, sources: Sources, settings: Settings) -> Iterator[Trial]:
+def trial(
+    task: Task, sources: Sources, settings: Settings, without: Collection[str] = ()
+) -> Iterator[Trial]:
     with tempfile.TemporaryDirectory() as scratch, workers.started() as pool:
         shares = (*(_TRAINED_SHARE * share for share in pipeline.SNAPSHOTS), _TRAINED_SHARE)
         run = pipeline.Run(settings, pool, Path(scratch), Progress(quiet=True), snapshots=shares)
         prepared = pipeline.prepare(sources, run)
         corpus, manifest = prepared.corpus, prepared.manifest
-        *earlier, last = pipeline.snapshots(prepared, run)
+        *earlier, last = pipeline.snapshots(prepared, run).folds
         known = replace(corpus, events=corpus.between(0, last.start))
         trainer = pipeline.network_trainer(known, earlier, manifest, run)
+        features = {task: [use for use in trainer.features[task] if use.name not in without]}
+        trainer, last = replace(trainer, features=features), last.with_networks(run.draft, features)
+        trainer.output.mkdir(exist_ok=True)
         job = trainer.job(task, [part for part in trainer.examples(task) if part.examples])
-        yield Trial(job, last, exam(corpus, last.start, settings, 4_000)[task], pool)
+        yield Trial(job, last, evaluation_set(corpus, last.start, settings, 4_000)[task], pool)
 
 
 def report(name: str, rows: pl.DataFrame, reference: pl.DataFrame) -> None:
@@ -91,7 +97,7 @@ def query_ranker(sources: Sources) -> None:
         for most in (10, 30, 100, 600):
             report(
                 str(most),
-                mark("suggest", given.stretch, given.questions, most_candidates=most),
+                score_cases("suggest", given.fold, given.questions, most_candidates=most),
                 rows,
             )
         print("Share of the hits, by strongest path")
@@ -99,34 +105,16 @@ def query_ranker(sources: Sources) -> None:
             say(path, f"{share:.2f}")
 
 
-def with_levels(path: Path, shopper: int, item: int) -> Path:
-    examples = load_file(path)
-    levels, both = examples["item_levels"].shape[2], min(shopper, item)
-    examples["shopper_levels"][:, shopper:] = examples["item_levels"][:, :, item:] = 0
-    # What compares a shopper's vectors with an item's needs both.
-    first = -levels + both if both else -levels - TASTE_FEATURES
-    if first:
-        examples["wide"][..., first:] = 0
-    save_file(examples, masked := path.with_suffix(".masked"))
-    return masked
-
-
 def hierarchy(sources: Sources) -> None:
     reference = None
-    with trial("cvr", sources, Settings()) as given:
-        print("AUC, with 95% intervals")
-        for name, kept in HIERARCHIES.items():
-            training = [with_levels(path, *kept) for path in given.job.training]
-            rows = given.answers(
-                training=training, validation=with_levels(given.job.validation, *kept)
-            )
+    print("AUC, with 95% intervals")
+    for name, (changed, without) in HIERARCHIES.items():
+        with trial("cvr", sources, Settings(**changed), without) as given:
+            rows = given.answers()
             report(name, rows, reference := rows if reference is None else reference)
-    for changed in ({"levels": 4}, {"alpha": 20}):
-        with trial("cvr", sources, Settings(**changed)) as given:
-            report(str(changed), given.answers(), reference)
 
 
 if __name__ == "__main__":
     data, _ = read_data(Path(sys.argv[2]), {})
-    gathered = gather(data, pl.DataFrame(schema=ROWS), Controls(), 0)
+    gathered = gather(data)
     {"suggest": query_ranker, "cvr": hierarchy}[sys.argv[1]](gathered)

@@ -1,4 +1,4 @@
-"""Throughput and tail latency under mixed load, also while slow things happen beside it."""
+"""Throughput and tail latency under mixed load, also while slow entities happen beside it."""
 
 import time
 from collections.abc import Callable
@@ -11,7 +11,7 @@ import numpy as np
 from benchmarks.served import Served
 from benchmarks.timing import say
 from benchmarks.traffic import Connection, Request
-from models.listing import activate
+from maywant.models.releases.listing import activate
 
 _CLIENTS, _SECONDS, _RATE = 8, 6, 100
 
@@ -50,7 +50,7 @@ def loads(shop: Served) -> None:
     _under_load(shop, f"mixed load, {_RATE} a second", _RATE)
     slow = [Request("GET", "/v1/report"), Request("DELETE", "/v1/users/crowd-49999")]
     for what, meanwhile in {
-        "a release swaps": partial(activate, shop.home, shop.home.ledger().activations[0]),
+        "a release swaps": partial(activate, shop.home, shop.home.registry().activations[0]),
         "20,000 events arrive and drain": in_a_row([shop.traffic.crowd(1_000) for _ in range(20)]),
         "20,000 items get new stock": in_a_row([shop.traffic.stock() for _ in range(20)]),
         "a report and a deletion run": in_a_row(slow),

@@ -12,38 +12,40 @@ from torch_rechub.basic.features import SequenceFeature, SparseFeature
 from torch_rechub.models.ranking import DIN
 
 from benchmarks.timing import in_turns, lightgbm_ranking, say
-from models.networks.attention_gru import AttentionGRU
-from models.networks.graphsage import Sparse
-from models.runtime import THINGS, Network
-from offline.learning.export import export
-from offline.learning.graphs import Learner
-from offline.learning.jobs import GraphJob
+from maywant.models.core.tasks import ENTITIES
+from maywant.models.networks.attention_gru import AttentionGRU
+from maywant.models.networks.graphsage import Sparse
+from maywant.models.releases.runtime import Network
+from maywant.offline.learning.export import export
+from maywant.offline.learning.graphs import Learner
+from maywant.offline.learning.jobs import GraphJob
 
-CANDIDATES, ACTIONS, WIDE, SITUATION = 600, 100, 48, 23
+CANDIDATES, ACTIONS, WIDE, CONTEXT = 600, 100, 48, 23
 SHOPPERS, ITEMS, EDGES = 15_000, 12_000, 750_000
 
 
 def our_ranker() -> Callable[[], object]:
-    network, steps = AttentionGRU(WIDE, SITUATION, 64), ACTIONS + 1
-    things = steps + CANDIDATES
+    network, steps = AttentionGRU(WIDE, CONTEXT, 64), ACTIONS + 1
+    entities = steps + CANDIDATES
     batch = {
-        "words": torch.randint(2**30, (things, 8), dtype=torch.int32),
-        "categories": torch.randint(2**30, (things, 3), dtype=torch.int32),
-        "vectors": torch.randn(things, 64),
+        "words": torch.randint(2**30, (entities, 8), dtype=torch.int32),
+        "categories": torch.randint(2**30, (entities, 3), dtype=torch.int32),
+        "vectors": torch.randn(entities, 64),
         "steps": torch.arange(steps)[None],
         "actions": torch.randint(5, (1, steps)),
         "hours": torch.rand(1, steps),
         "user": torch.tensor([[7]]),
-        "situation": torch.rand(1, SITUATION),
-        "candidates": torch.arange(steps, things)[None],
+        "context": torch.rand(1, CONTEXT),
+        "candidates": torch.arange(steps, entities)[None],
         "wide": torch.rand(1, CANDIDATES, WIDE),
+        "prior": torch.rand(1, CANDIDATES),
     }
     network.wide_scaling.fit(batch["wide"][0])
     torch.nn.init.normal_(network.head.score.weight)
     with tempfile.TemporaryDirectory() as folder:
         export(network, batch, Path(folder) / "ranker.onnx")
         exported = Network(Path(folder) / "ranker.onnx")
-    inputs = {k: (v if k in THINGS else v[0]).numpy() for k, v in batch.items()}
+    inputs = {k: (v if k in ENTITIES else v[0]).numpy() for k, v in batch.items()}
     return lambda: exported(inputs)
 
 

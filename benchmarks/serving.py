@@ -6,14 +6,13 @@ from collections.abc import Callable
 from itertools import cycle
 
 import numpy as np
-import psutil
 
 from benchmarks.loads import loads
-from benchmarks.served import STORES, Served, served
+from benchmarks.served import STORES, Served, private_megabytes, served
 from benchmarks.shops import folder_of
 from benchmarks.timing import in_turns, lightgbm_ranking, milliseconds, say
 from benchmarks.traffic import Connection, Request
-from models.home import Home
+from maywant.models.storage.home import Home
 from tests.parts import Redis
 
 _EMPTY = Request("GET", "/healthz")
@@ -41,7 +40,7 @@ def ingest(shop: Served) -> None:
 
 def upkeep(shop: Served) -> None:
     """With the next read beside each, since that is where a worker takes a change in."""
-    for name, requests in shop.traffic.upkeep(shop.home.ledger().activations[-1]).items():
+    for name, requests in shop.traffic.upkeep(shop.home.registry().activations[-1]).items():
         each = Connection(shop.service).each
         call, read, times = each(requests), each(shop.questions["for you"]), []
         for _ in range(9):
@@ -51,7 +50,7 @@ def upkeep(shop: Served) -> None:
 
 
 def redis_sizes(redis: Redis, home: Home) -> None:
-    client, release = redis.client, home.ledger().active
+    client, release = redis.client, home.registry().active
     histories = [client.memory_usage(key) for key in client.scan_iter("maywant:h:*")]
     say("Redis, a shopper with a full history", f"{max(histories):,} bytes")
     items = len(np.load(home.release_folder(release) / "catalogue" / "keys.npy", mmap_mode="r"))
@@ -60,9 +59,7 @@ def redis_sizes(redis: Redis, home: Home) -> None:
 
 
 def private_memory(shop: Served, when: str) -> None:
-    # Pages of the mapped release are shared between workers, and are not counted.
-    memory = psutil.Process(shop.service.process.pid).memory_info()
-    say(f"private memory of the worker, {when}", f"{(memory.rss - memory.shared) / 1e6:.0f} MB")
+    say(f"private memory of the worker, {when}", f"{private_megabytes(shop.service):.0f} MB")
 
 
 def measure(shop: Served, peer: Callable[[], object]) -> None:

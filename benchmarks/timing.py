@@ -1,4 +1,4 @@
-"""Times several things in turns, so that a busy moment slows them all alike."""
+"""Times several entities in turns, so that a busy moment slows them all alike."""
 
 import time
 from collections.abc import Callable, Mapping
@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 import lightgbm
 import numpy as np
 
-from models.arrays import Array
+from maywant.models.core.arrays import Array
 
 _TURNS = 10
 

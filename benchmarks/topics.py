@@ -15,15 +15,16 @@ from sklearn.cluster import KMeans
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from benchmarks.timing import say
-from models.arrays import Array
-from models.home import Home
-from models.keys import keys, query_key
-from models.release import Release
-from models.settings import Settings
-from offline.progress import Progress
-from offline.reading import read_data
-from offline.simulator import write_shop
-from offline.training import train
+from maywant.models.core.arrays import Array
+from maywant.models.core.keys import keys
+from maywant.models.releases.release import Release
+from maywant.models.settings import Settings
+from maywant.models.storage.home import Home
+from maywant.models.text.normalization import query_key
+from maywant.offline.execution.progress import Progress
+from maywant.offline.reading import read_data
+from maywant.offline.simulator import write_shop
+from maywant.offline.training.trainer import train
 
 
 def pairwise(clusters: Array, items: Array, related: Array) -> str:
@@ -39,17 +40,17 @@ def pairwise(clusters: Array, items: Array, related: Array) -> str:
 def main(folder: Path, scratch: Path, home: Home) -> None:
     data, _ = read_data(folder, {})
     lot = pl.col("query").map_elements(query_key, pl.UInt64) % 10
-    if not home.ledger().active:
+    if not home.registry().active:
         write_shop(replace(data, events=data.events.remove(lot % 5 == 0)), scratch / "data")
         train(home, Settings(), Progress(), scratch / "data")
-    knowledge = Release.load(home.release_folder(home.ledger().active)).knowledge
+    artifacts = Release.load(home.release_folder(home.registry().active)).artifacts
 
     held = data.events.filter(lot == 5).drop_nulls("item_id")
-    held = held.select("query", item=knowledge.catalogue.vocabulary[keys(held["item_id"])])
+    held = held.select("query", item=artifacts.catalogue.vocabulary[keys(held["item_id"])])
     pairs = held.join(held, on="query").filter(pl.col("item") < pl.col("item_right"))
     related, items = pairs.drop("query").unique().to_numpy(), held["item"].unique().to_numpy()
-    leaves = knowledge.tables.topics.of_item
-    titles = TfidfVectorizer().fit_transform(knowledge.catalogue.about.titles.to_list())
+    leaves = artifacts.topics.of_item
+    titles = TfidfVectorizer().fit_transform(artifacts.catalogue.about.titles.to_list())
     by_titles = 1 + KMeans(leaves.max(), n_init=1, random_state=0).fit_predict(titles)
     print(f"{leaves.max():,} clusters, {len(related):,} related pairs")
     say("leaf topics", pairwise(leaves, items, related))

@@ -12,8 +12,10 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import NoReturn
 
-from models.errors import MaywantError
-from models.home import Home
+from maywant.models.core.errors import MaywantError
+from maywant.models.migrations import open_home
+from maywant.models.releases.listing import list_releases
+from maywant.models.storage.home import Home
 
 DATA = Path(os.environ["DATA_FOLDER"])
 REAL = Home(Path(os.environ["MAYWANT_HOME"]))
@@ -25,7 +27,7 @@ LOOK_EVERY = timedelta(hours=1)
 
 def trainer(home: Home) -> None:
     """Only the first release: a later training that fails or is rejected must not stop the API."""
-    if active := home.ledger().active:
+    if active := home.registry().active:
         print(f"Release {active} is active.")
     elif home == REAL:
         _become(*_training(home))
@@ -39,11 +41,16 @@ def retrainer(home: Home) -> None:
     """Goes by the home's record, so that a restart neither skips a day nor trains twice."""
     print(f"Retraining {home.path} daily.", flush=True)
     while True:
-        last = max(entry.trained_at for entry in home.ledger().releases)
-        is_due = datetime.now(UTC) - last >= RETRAIN_AFTER
+        last = max(it.trained_at for it in home.registry().releases)
+        is_due = datetime.now(UTC) - last >= RETRAIN_AFTER or _is_outdated(home)
         if is_due and subprocess.run(_training(home)).returncode:
             print("The active release goes on serving.", flush=True)
         time.sleep(LOOK_EVERY.total_seconds())
+
+
+def _is_outdated(home: Home) -> bool:
+    """Whether an upgrade has left some task of the active release to its simple score."""
+    return any(it.active and it.outdated for it in list_releases(home))
 
 
 def api(home: Home) -> None:
@@ -71,7 +78,7 @@ def _become(*command: str) -> NoReturn:
 def _choose_shop() -> Home:
     """Its home. The environment is set so that every command works on that shop."""
     # A mistyped SHOP_DATA mounts an empty folder, which must be an error and not a simulation.
-    if os.environ["SHOP_DATA"] or any(DATA.iterdir()) or REAL.ledger().active:
+    if os.environ["SHOP_DATA"] or any(DATA.iterdir()) or open_home(REAL.path).registry().active:
         if (config := DATA / "maywant.toml").exists():
             os.environ["MAYWANT_CONFIG"] = str(config)
         return REAL
@@ -87,6 +94,6 @@ def _choose_shop() -> Home:
 if __name__ == "__main__":
     services = {it.__name__: it for it in (trainer, retrainer, api, storefront)}
     try:
-        services[sys.argv[1]](_choose_shop())
+        services[sys.argv[1]](open_home(_choose_shop().path))
     except (MaywantError, OSError) as error:
         sys.exit(f"maywant: {error}")

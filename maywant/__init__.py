@@ -1,1 +1,1 @@
-"""The command line and the HTTP client."""
+"""Suggested queries, their items, conversion scores and topics for an online shop."""

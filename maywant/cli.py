@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from models.errors import MaywantError, SettingsError
+from maywant.models.core.errors import MaywantError, SettingsError
 
 if TYPE_CHECKING:
-    from models.settings import Settings
+    from maywant.models.settings import Settings
 
 app = typer.Typer(
     help="Suggested queries, their items, conversion scores and topics for an online shop.",
@@ -31,7 +31,7 @@ Config = Annotated[Path | None, typer.Option(envvar="MAYWANT_CONFIG", help="A ma
 
 def _settings(config: Path | None, *folders: Path | None, **options: Any) -> "Settings":
     """maywant.toml in each folder, then here, then `config`, the environment and the options."""
-    from models.settings import load_settings
+    from maywant.models.settings import load_settings
 
     if config and not config.is_file():
         raise SettingsError(f"There is no file {config}.")
@@ -173,6 +173,18 @@ def list_releases(context: typer.Context, home: OtherHome = None) -> None:
     from maywant.commands import releases
 
     releases.show(home or context.obj)
+
+
+@releases_app.command()
+def features(
+    context: typer.Context,
+    release: Annotated[str | None, typer.Argument(help="By default, the active one.")] = None,
+    home: OtherHome = None,
+) -> None:
+    """Show what each of a release's networks reads."""
+    from maywant.commands import releases
+
+    releases.show_features(home or context.obj, release)
 
 
 @releases_app.command()

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
 from pydantic_settings import SettingsError as UnreadableVariable
 
-from models.errors import SettingsError
+from maywant.models.core.errors import SettingsError
 
 
 class ModelSettings(BaseModel):

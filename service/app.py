@@ -8,15 +8,16 @@ from typing import Any
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 
-from models.errors import HomeError, NotTrainedError, StoreError
-from models.home import Home
-from models.settings import Settings
-from service.guard import Guard
-from service.keys import load_keys
-from service.logs import log_error
-from service.replies import Problem, describe, problem
-from service.routes import admin, answers, pages, report, status
-from service.shop import Shop
+from maywant.models.core.errors import HomeError, NotTrainedError, StoreError
+from maywant.models.settings import Settings
+from maywant.models.storage.home import Home
+from maywant.service.http.guard import Guard
+from maywant.service.http.keys import load_keys
+from maywant.service.http.replies import Problem, describe, problem
+from maywant.service.monitoring.logs import log_error
+from maywant.service.routes import admin, answers, pages, report, status
+from maywant.service.worker.components import Components
+from maywant.service.worker.maintenance import Maintenance
 
 _ERRORS: dict[int | str, dict[str, Any]] = {
     code: {"model": Problem} for code in (401, 413, 422, 503)
@@ -26,8 +27,9 @@ _ERRORS: dict[int | str, dict[str, Any]] = {
 def create_app(home: Home, settings: Settings) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        app.state.shop = Shop(home, settings)
-        with app.state.shop.running():
+        app.state.components = Components.of(home, settings)
+        app.state.maintenance = Maintenance(app.state.components)
+        with app.state.maintenance.running():
             yield
 
     app = FastAPI(

@@ -16,16 +16,16 @@ import uvicorn
 from pydantic import SecretStr
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from models.controls import ControlsFile
-from models.errors import HomeError, SettingsError, StoreError
-from models.event_log import EventLog
-from models.home import Home
-from models.limits import MAX_HEAD_BYTES
-from models.release import verified_manifest
-from models.settings import Settings
-from service.logs import log
-from service.memory import keep_heaps_small
-from service.store import open_store
+from maywant.models.controls.in_force import Controls
+from maywant.models.core.errors import HomeError, SettingsError, StoreError
+from maywant.models.core.limits import MAX_HEAD_BYTES
+from maywant.models.releases.manifest import verified_manifest
+from maywant.models.settings import Settings
+from maywant.models.storage.event_log import EventLog
+from maywant.models.storage.home import Home
+from maywant.service.monitoring.logs import log
+from maywant.service.store import open_store
+from maywant.service.worker.memory import keep_heaps_small
 
 _HANDOVER = "_MAYWANT_WORKER"
 
@@ -58,7 +58,7 @@ def serve(home: Home, settings: Settings) -> None:
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="maywant-metrics-"))
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
         uvicorn.run(
-            "service.server:worker",
+            "maywant.service.server:worker",
             factory=True,
             host=settings.host,
             port=settings.port,
@@ -69,7 +69,7 @@ def serve(home: Home, settings: Settings) -> None:
             proxy_headers=False,
             ws="none",
             # By name: a worker that imported this first would miss the supervisor's 5 s check.
-            http="service.server:BoundedHead",
+            http="maywant.service.server:BoundedHead",
             timeout_graceful_shutdown=30,
         )
 
@@ -77,7 +77,7 @@ def serve(home: Home, settings: Settings) -> None:
 def worker() -> Any:
     from threadpoolctl import threadpool_limits
 
-    from service.app import create_app
+    from maywant.service.app import create_app
 
     path, values = orjson.loads(os.environ[_HANDOVER])
     app = create_app(Home(Path(path)), Settings.model_validate(values))
@@ -105,12 +105,12 @@ def _revealed(secret: SecretStr) -> str:
 def check_servable(home: Home, settings: Settings) -> None:
     """Say in one line what each worker would otherwise die of."""
     _check_releases(home)
-    ControlsFile(home).current()
+    Controls(home).current()
     EventLog(home).position()
     with closing(open_store(home, settings)) as store:
         try:
             store.state()
-            if not store.claim(home.ledger().home_id):
+            if not store.claim(home.database.home_id):
                 raise SettingsError(
                     f"The Redis keys under {settings.redis_prefix!r} belong to another home. "
                     "Set another redis_prefix, or delete them if that home is gone."
@@ -123,7 +123,7 @@ def check_servable(home: Home, settings: Settings) -> None:
 
 def _check_releases(home: Home) -> None:
     problems = []
-    for release in reversed(home.ledger().activations):
+    for release in reversed(home.registry().activations):
         try:
             verified_manifest(home.release_folder(release))
             return

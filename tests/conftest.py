@@ -25,7 +25,7 @@ def pytest_runtest_makereport():
 @pytest.fixture(scope="session")
 def shop():
     """The simulated shop's tables. Its end is fixed, so that every run trains the same model."""
-    from offline.simulator import simulate
+    from maywant.offline.simulator import simulate
 
     return simulate(events=15_000, end=datetime(2026, 6, 1, tzinfo=UTC))
 
@@ -38,7 +38,7 @@ def customer(shop):
 
 @pytest.fixture(scope="session")
 def shop_folder(shop, tmp_path_factory):
-    from offline.simulator import write_shop
+    from maywant.offline.simulator import write_shop
 
     folder = tmp_path_factory.mktemp("shop")
     write_shop(shop, folder)

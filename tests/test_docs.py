@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from models.home import Home
-from models.keys import key
-from models.release import Release
-from models.settings import Settings, load_settings
+from maywant.models.core.keys import key
+from maywant.models.releases.release import Release
+from maywant.models.settings import Settings, load_settings
+from maywant.models.storage.home import Home
 
 ROOT = Path(__file__).parent.parent
 
@@ -34,21 +34,21 @@ def test_the_example_settings_load(tmp_path):
 
 def test_numpy_alone_loads_the_embeddings(trained_home, shop):
     home = Home(trained_home)
-    folder = home.release_folder(home.ledger().active)
-    (example,) = blocks("docs/architecture.md", "python")
+    folder = home.release_folder(home.registry().active)
+    example = blocks("docs/architecture.md", "python")[-1]
     exec(example, found := {"release": folder})
 
-    knowledge = Release.load(folder).knowledge
+    artifacts = Release.load(folder).artifacts
     item, user = shop.items["item_id"][5], shop.events["user_id"][5]
-    expected = knowledge.tables.embeddings.items.levels(
-        [knowledge.catalogue.vocabulary.row(key(item))]
+    expected = artifacts.embeddings.items.levels(
+        np.array([artifacts.catalogue.vocabulary.row(key(item))])
     )
     np.testing.assert_array_equal(found["all_levels"][found["item_row"][item]], expected[0])
-    assert found["shopper_ids"].index(user) == knowledge.shoppers.vocabulary.row(key(user))
+    assert found["shopper_ids"].index(user) == artifacts.shoppers.vocabulary.row(key(user))
 
 
 def test_links_and_named_files_exist():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+    for page in [ROOT / "README.md", ROOT / "CHANGELOG.md", *ROOT.glob("docs/*.md")]:
         text = page.read_text()
         for link in re.findall(r"\]\((?!http|#)([^)#]+)", text):
             assert (page.parent / link).exists(), (page.name, link)

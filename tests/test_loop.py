@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 from itertools import count
 from threading import Event
 
-from models.home import Home
-from models.keys import query_key
-from models.release import Release
-from offline.simulator import MISSIONS
+from maywant.models.releases.release import Release
+from maywant.models.storage.home import Home
+from maywant.models.text.normalization import query_key
+from maywant.offline.simulator import MISSIONS
 from tests import parts
 from tests.parts import API_KEY, eventually, maywant
 
@@ -95,8 +95,8 @@ def distinct_answers(replies):
 
 
 def searches(release, query):
-    tables = release.knowledge.tables
-    return tables.counts.searches[tables.pool.entry(query_key(query)), 0, -1]
+    tables = release.artifacts
+    return tables.counts.searches[tables.pool.row(query_key(query)), 0, -1]
 
 
 def report_once(service, is_complete):
@@ -105,7 +105,7 @@ def report_once(service, is_complete):
 
 
 def active(home):
-    return Release.load(Home(home).release_folder(Home(home).ledger().active))
+    return Release.load(Home(home).release_folder(Home(home).registry().active))
 
 
 def test_the_loop_learns_from_taps_swaps_under_load_and_rolls_back(home, redis):

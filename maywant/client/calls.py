@@ -1,6 +1,8 @@
 """One call as a value, which a sync or an async client can make, and make again."""
 
-from collections.abc import Mapping
+import random
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, Generic, TypeVar
@@ -10,11 +12,12 @@ import orjson
 from pydantic import BaseModel, TypeAdapter, ValidationError
 from pydantic_core import to_jsonable_python
 
-from models.errors import MaywantError
+from maywant.models.core.errors import MaywantError
 
 Reply = TypeVar("Reply")
 Outcome = httpx.Response | httpx.RequestError
 
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.2, 5.0
 _adapter = cache(TypeAdapter)
 
 
@@ -54,7 +57,33 @@ class Call(Generic[Reply]):
         return found
 
 
-def is_worth_retrying(outcome: Outcome) -> bool:
+class Tries:
+    """When to send a call's request, and send it again."""
+
+    outcome: Outcome
+
+    def __init__(
+        self, call: Call[Any], http: httpx.Client | httpx.AsyncClient, retries: int
+    ) -> None:
+        self.request, self._retries = call.request(http), retries
+
+    def __iter__(self) -> Iterator[float]:
+        """The pause before each try. Jitter keeps callers who failed together apart."""
+        yield 0
+        for retry in range(self._retries):
+            if not _is_worth_retrying(self.outcome):
+                return
+            yield min(_FIRST_PAUSE * 2 ** min(retry, 10), _LONGEST_PAUSE) * random.uniform(0.5, 1)
+
+    @contextmanager
+    def noting_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except httpx.RequestError as error:
+            self.outcome = error
+
+
+def _is_worth_retrying(outcome: Outcome) -> bool:
     if isinstance(outcome, httpx.Response):
         return outcome.status_code == 503
     return isinstance(outcome, httpx.TransportError)

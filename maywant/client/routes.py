@@ -3,14 +3,14 @@
 from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import wraps
-from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, overload
+from typing import Any, Concatenate, Generic, ParamSpec, Protocol, overload
 from urllib.parse import quote
 from uuid import uuid4
 
 from maywant.client.calls import Call, Reply
-from models.experiment import Experiment
-from models.fields import ItemUpdate
-from models.replies import (
+from maywant.models.api.experiments import Experiment
+from maywant.models.api.fields import ItemUpdate
+from maywant.models.api.replies import (
     CvrReply,
     EventsReply,
     ItemsReply,
@@ -20,16 +20,21 @@ from models.replies import (
     TopicDetail,
     TopicsReply,
 )
-from models.requests import Event
-from models.rules import Filters, Rule
-
-if TYPE_CHECKING:
-    from maywant.client.clients import AsyncClient, Client
-    from models.report.replies import Report
+from maywant.models.api.reports import Report
+from maywant.models.api.requests import Event, Filters
+from maywant.models.api.rules import Rule
 
 Arguments = ParamSpec("Arguments")
 Fields = Mapping[str, Any]
 History = Sequence[Event | Fields]
+
+
+class Blocking(Protocol):
+    def make(self, call: Call[Reply]) -> Reply: ...
+
+
+class Awaiting(Protocol):
+    async def make(self, call: Call[Reply]) -> Reply: ...
 
 
 class route(Generic[Arguments, Reply]):
@@ -39,10 +44,10 @@ class route(Generic[Arguments, Reply]):
         self._describe = describe
 
     @overload
-    def __get__(self, client: "Client", owner: type) -> Callable[Arguments, Reply]: ...
+    def __get__(self, client: Blocking, owner: type) -> Callable[Arguments, Reply]: ...
     @overload
     def __get__(
-        self, client: "AsyncClient", owner: type
+        self, client: Awaiting, owner: type
     ) -> Callable[Arguments, Coroutine[Any, Any, Reply]]: ...
     def __get__(self, client: Any, owner: type) -> Any:
         @wraps(self._describe)
@@ -187,11 +192,8 @@ class Routes:
         return Call("DELETE", "/v1/experiment")
 
     @route
-    def report(self, experiment: str | None = None) -> "Call[Report]":
+    def report(self, experiment: str | None = None) -> Call[Report]:
         """Traffic, the tap rate, and the named or latest experiment."""
-        # This import loads Polars, which the other calls can do without.
-        from models.report.replies import Report
-
         return Call("GET", "/v1/report", Report, params=_given(experiment=experiment))
 
 

@@ -18,12 +18,13 @@ import orjson
 import polars as pl
 
 from maywant.commands import simulate, train
-from models.errors import HomeError, MaywantError, SettingsError
-from models.home import Home
-from models.settings import Settings
-from offline.simulator import MISSIONS
-from offline.training import remembered_data
-from service.keys import load_keys
+from maywant.models.core.errors import HomeError, MaywantError, SettingsError
+from maywant.models.migrations import open_home
+from maywant.models.settings import Settings
+from maywant.models.storage.home import Home
+from maywant.offline.simulator import MISSIONS
+from maywant.offline.training.trainer import remembered_data
+from maywant.service.http.keys import load_keys
 
 _HOST = "127.0.0.1"
 _DATA = "simulated-shop"
@@ -43,7 +44,7 @@ def run(path: Path | None, port: int) -> None:
         signal.signal(stop, signal.default_int_handler)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         path = path or Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="maywant-")))
-        home = Home(path.resolve())
+        home = open_home(path.resolve())
         prepare(home)
         api_url, storefront_url = f"http://{_HOST}:{port}", f"http://{_HOST}:{port + 1}"
         servers = [
@@ -63,7 +64,7 @@ def prepare(home: Home) -> None:
     is_ours = data.is_dir() and remembered_data(home) in (None, data)
     if not is_ours and any(home.path.glob("[!.]*")):
         raise HomeError(f"{home.path} holds other files. Give the demo a new or empty folder.")
-    if not home.ledger().active:
+    if not home.registry().active:
         home.path.mkdir(0o700, parents=True, exist_ok=True)
         shutil.rmtree(data, ignore_errors=True)
         simulate.run(data, events=_EVENTS)

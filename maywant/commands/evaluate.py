@@ -9,12 +9,12 @@ import orjson
 from rich.console import Console
 
 from maywant.commands.terminal import table_of
-from models.errors import SettingsError
-from models.settings import Settings
-from offline.evaluation.answers import MODEL
-from offline.evaluation.page import TITLES, page
-from offline.evaluation.study import Evaluation, TaskResult, evaluate
-from offline.progress import Progress
+from maywant.models.core.errors import SettingsError
+from maywant.models.settings import Settings
+from maywant.offline.evaluation.scoring import MODEL
+from maywant.offline.execution.progress import Progress
+from maywant.offline.holdout.evaluate import Evaluation, TaskResult, evaluate
+from maywant.offline.holdout.page import TITLES, page
 
 
 def run(data: Path, settings: Settings, *, output: Path, split: str | None) -> None:

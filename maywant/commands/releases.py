@@ -5,22 +5,40 @@ from pathlib import Path
 from rich.console import Console
 from rich.table import Column, Table
 
-from models import listing
-from models.home import Home
+from maywant.commands.terminal import table_of
+from maywant.models.core.errors import HomeError
+from maywant.models.migrations import open_home
+from maywant.models.releases import listing
+from maywant.models.releases.manifest import MANIFEST, Manifest
 
 
 def show(path: Path) -> None:
     table = Table("", Column("release", no_wrap=True), "trained (UTC)", "from", "verdict")
-    for release in listing.list_releases(Home(path)):
+    for release in listing.list_releases(open_home(path)):
         mark, trained = "active" if release.active else "", f"{release.trained_at:%Y-%m-%d %H:%M}"
         table.add_row(mark, release.id, trained, release.parent or "scratch", release.verdict)
     Console(markup=False).print(table if table.row_count else f"{path} has no release.")
 
 
 def activate(path: Path, release: str) -> None:
-    listing.activate(Home(path), release)
+    listing.activate(open_home(path), release)
     print(f"Release {release} is active.")
 
 
 def roll_back(path: Path) -> None:
-    print(f"Release {listing.roll_back(Home(path))} is active again.")
+    print(f"Release {listing.roll_back(open_home(path))} is active again.")
+
+
+def show_features(path: Path, release: str | None) -> None:
+    home = open_home(path)
+    registry = home.registry()
+    if (release := release or registry.active) is None or release not in registry:
+        raise HomeError("There is no such release. `maywant releases` lists them.")
+    manifest = Manifest.read(home.release_folder(release) / MANIFEST)
+    rows = [
+        (task if place == 0 else "", use.name, use.version, ", ".join(use.tables))
+        for task, uses in manifest.features.items()
+        for place, use in enumerate(uses)
+    ]
+    table = table_of(rows, "network", "feature", "version", "tables")
+    Console().print(table if rows else f"Release {release} has no network.")

@@ -5,21 +5,21 @@ from pathlib import Path
 from rich.console import Console
 
 from maywant.commands.terminal import plain, table_of
-from models.controls import ControlsFile
-from models.errors import HomeError
-from models.event_log import EventLog
-from models.home import Home
-from models.report import report
-from models.report.replies import ExperimentResult, Interval
+from maywant.models.api.reports import ExperimentResult, Interval
+from maywant.models.controls.in_force import Controls
+from maywant.models.core.errors import HomeError
+from maywant.models.experiments.report import report
+from maywant.models.migrations import open_home
+from maywant.models.storage.event_log import EventLog
 
 _RATE, _LIFT = ".1%", "+.1%"
 
 
 def run(path: Path, experiment: str | None) -> None:
-    home = Home(path)
-    if not (home.ledger_file.exists() or home.log_folder.exists()):
+    home = open_home(path)
+    if not (home.database_file.exists() or home.log_folder.exists()):
         raise HomeError(f"{path} has no release and no event log. Name your home with --home.")
-    found = report(EventLog(home), ControlsFile(home).current(), experiment)
+    found = report(EventLog(home), Controls(home), experiment)
     console = Console(highlight=False)
     days = [
         (day.day, day.events, day.shoppers, day.served, day.shown, day.tapped)

@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from models.home import Home
-from models.settings import Settings
-from service.keys import load_keys
-from service.server import check_servable, serve
+from maywant.models.migrations import open_home
+from maywant.models.settings import Settings
+from maywant.service.http.keys import load_keys
+from maywant.service.server import check_servable, serve
 
 
 def run(path: Path, settings: Settings) -> None:
-    home = Home(path)
+    home = open_home(path)
     check_servable(home, settings)
     load_keys(home, settings)
     print(f"Serving on http://{settings.host}:{settings.port}", flush=True)

@@ -4,8 +4,8 @@ import hashlib
 from pathlib import Path
 from typing import Any
 
-from models.errors import DataError
-from offline.simulator import simulate, write_shop
+from maywant.models.core.errors import DataError
+from maywant.offline.simulator import simulate, write_shop
 
 # A real shop's files may have the same names, so ours are known by their checksums.
 _RECEIPT = ".simulated"

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import uvicorn
 
+from maywant.models.settings import Settings
+from maywant.models.storage.home import Home
+from maywant.service.http.keys import load_keys
 from maywant.storefront.app import create_app
-from models.home import Home
-from models.settings import Settings
-from service.keys import load_keys
 
 
 def run(path: Path, settings: Settings, *, api_url: str, host: str, port: int) -> None:

@@ -7,25 +7,23 @@ from rich.text import Text
 from rich.tree import Tree
 
 from maywant.commands.terminal import plain
-from models import clock
-from models.controls import ControlsFile
-from models.errors import HomeError
-from models.flows.topics import topic_tree
-from models.home import Home
-from models.release import Release
-from models.replies import Topic
-from models.rules import Rules
+from maywant.models.api.replies import Topic
+from maywant.models.catalogue.rules import Rules
+from maywant.models.controls.in_force import Controls
+from maywant.models.core import clock
+from maywant.models.core.errors import HomeError
+from maywant.models.flows.topics import topic_tree
+from maywant.models.migrations import open_home
+from maywant.models.releases.release import Release
 
 
 def run(path: Path, depth: int) -> None:
-    home = Home(path)
-    if not (active := home.ledger().active):
+    home = open_home(path)
+    if not (active := home.registry().active):
         raise HomeError(f"{path} has no release. Run `maywant train DATA` first.")
-    knowledge = Release.load(home.release_folder(active)).knowledge
-    rules = [
-        rule for rule in ControlsFile(home).current().rules.values() if rule.holds_at(clock.now())
-    ]
-    topics = topic_tree(knowledge, Rules.of(rules, knowledge.catalogue), depth=depth)
+    artifacts = Release.load(home.release_folder(active)).artifacts
+    rules = [rule for rule in Controls(home).rules.all().values() if rule.holds_at(clock.now())]
+    topics = topic_tree(artifacts, Rules.of(rules, artifacts.catalogue), depth=depth)
     tree = Tree(f"Topics of release {active}" if topics else "No topics: the data has no text.")
     _add(tree, topics)
     Console().print(tree)

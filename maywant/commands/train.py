@@ -6,15 +6,16 @@ from pathlib import Path
 from rich.console import Console
 from rich.table import Table
 
-from models.errors import MaywantError
-from models.home import Home
-from models.release import Manifest
-from models.settings import Settings
-from offline.evaluation.metrics import NAMES
-from offline.progress import Progress
-from offline.training import remembered_data, train
+from maywant.models.core.errors import MaywantError
+from maywant.models.core.tasks import Task
+from maywant.models.migrations import open_home
+from maywant.models.releases.manifest import Manifest
+from maywant.models.settings import Settings
+from maywant.offline.evaluation.metrics import NAMES
+from maywant.offline.execution.progress import Progress
+from maywant.offline.training.trainer import remembered_data, train
 
-_WITHOUT = {
+_WITHOUT: dict[Task, str] = {
     "suggest": "Queries are ranked by their path scores alone",
     "recommend": "Items for a query are ranked by text match and past clicks alone",
     "for_you": '"For you" lists are ranked by similarity and popularity alone',
@@ -25,7 +26,7 @@ _WITHOUT = {
 def run(
     data: Path | None, path: Path, settings_for: Callable[[Path | None], Settings], *, full: bool
 ) -> None:
-    home = Home(path)
+    home = open_home(path)
     outcome = train(home, settings_for(data or remembered_data(home)), Progress(), data, full=full)
     console = Console(markup=False, highlight=False)
     if outcome.manifest.metrics:

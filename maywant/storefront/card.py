@@ -2,9 +2,9 @@
 
 from fastapi import APIRouter
 
+from maywant.models.api.fields import Id
+from maywant.models.api.replies import SuggestionsReply
 from maywant.storefront.visitor import TheVisitor
-from models.fields import Id
-from models.replies import SuggestionsReply
 
 router = APIRouter(prefix="/card")
 

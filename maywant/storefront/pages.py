@@ -10,10 +10,10 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, FileSystemLoader
 
 from maywant.client import ApiError
+from maywant.models.api.fields import Id, Query
+from maywant.models.api.replies import Item, Topic
 from maywant.storefront.tiles import picture_of
 from maywant.storefront.visitor import TheVisitor, Visitor
-from models.fields import Id, Query
-from models.replies import Item, Topic
 
 router = APIRouter()
 

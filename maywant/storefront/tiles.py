@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from zlib import crc32
 
-from models.replies import Item
+from maywant.models.api.replies import Item
 
 _TINTS = 8  # as in static/shop.css
 _WORDS = tomllib.loads(Path(__file__).with_name("emoji.toml").read_text("utf-8"))

@@ -1,112 +1,59 @@
-"""What is known of a shopper, of some products, and of each pair."""
+"""Features of a product, and of a shopper and a product. No row depends on another."""
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Final
 
 import numpy as np
 
-from models.activity import ACTION_WEIGHTS, CART, CLICK, ITEM_ACTIONS, PURCHASE, SEQUENCE
-from models.arrays import Array, as_columns, in_order_once, locate, unit
-from models.clock import DAY, HOUR
-from models.embeddings import DIMENSIONS
-from models.features.context import Calendar
-from models.shopper import Shopper
-from models.trends import Trends
+from maywant.models.context import Context, ItemHistory
+from maywant.models.core.actions import CART, CLICK, ITEM_ACTIONS, PURCHASE
+from maywant.models.core.arrays import Array, in_order_once, locate
+from maywant.models.core.clock import DAY, HOUR
+from maywant.models.embeddings.vectors import DIMENSIONS
+from maywant.models.features.contract import Columns, shared
+from maywant.models.retrieval.candidates import ItemCandidates
 
-TASTE_FEATURES = 9  # the wide features that compare taste vectors, before those for each level
-_WINDOWS = np.array([HOUR, DAY, 7 * DAY, 1 << 62])
-_PRIOR_CLICKS = 20
-_BY_RANK = 1 / np.arange(1, SEQUENCE + 1, dtype=np.float32) ** 2
+PRIOR_CLICKS: Final = 20  # that a product's rates borrow from the shop's
 
 
-@dataclass(frozen=True)
-class Taste:
-    """A shopper in the HiGNN spaces."""
-
-    levels: Array  # (levels, DIMENSIONS) z^H
-    live: Array  # (2, 2 * DIMENSIONS) the mean of the recent items, and of the very newest
-    vectors: Array  # (actions, 2 * DIMENSIONS) of the items of the newest item actions
-    actions: Array  # (actions,)
-
-
-def taste_of(trends: Trends, shopper: Shopper) -> Taste:
-    embeddings = trends.knowledge.tables.embeddings
-    acted = shopper.item.nonzero()[0][:SEQUENCE]
-    vectors, actions = embeddings.of_items(shopper.item[acted]), shopper.action[acted]
-    weights = ACTION_WEIGHTS[actions]
-    sums = np.array([weights, weights * _BY_RANK[: len(acted)]]) @ vectors
-    live = unit(sums.reshape(4, DIMENSIONS)).reshape(2, -1)
-    levels = embeddings.shoppers.levels(np.array([shopper.row]))[0]
-    if not levels[0].any():
-        # Not in the graph: the shopper is the mean of their items, in the nearest cluster.
-        levels[0] = live[0, :DIMENSIONS]
-        levels[1:] = embeddings.shoppers.cluster_vectors[
-            embeddings.shopper_centroids.place(levels[:1])[0]
-        ]
-    return Taste(levels, live, vectors, actions)
-
-
-def item_inputs(
-    trends: Trends, shopper: Shopper, taste: Taste, products: Array, calendar: Calendar
-) -> dict[str, Array]:
-    """The inputs of the CVR network for sorted, distinct `products`.
-
-    No row depends on another. The first wide feature is the logit of the item's purchase rate,
-    and the last are inner products of shopper and item, one for each level.
-    """
-    knowledge = trends.knowledge
-    embeddings, about = knowledge.tables.embeddings, knowledge.catalogue.about
-    levels = embeddings.items.levels(products)
-    shown, chosen = knowledge.tables.shown[products * (products < len(knowledge.tables.shown))].T
-    acted = (shopper.item > 0).nonzero()[0]
-    items, actions, ages = shopper.item[acted], shopper.action[acted], shopper.age[acted]
-    wide = as_columns(
-        len(products),
-        [
-            *_item_statistics(trends, products),
-            np.fmax(knowledge.catalogue.offers.price[products], 0),
-            shown,
-            (chosen + 0.5) / (shown + 10),
-            *_pair_statistics(products, items, actions, ages),
-            _same_label(about.category[products], about.category[items], actions),
-            _same_label(about.brand[products], about.brand[items], actions),
-            taste.live[:, DIMENSIONS:] @ embeddings.topic_vectors.take(products, 0).T,
-            _near_own_items(taste, levels[:, 0]),
-            taste.live[:, :DIMENSIONS] @ levels[:, 0].T,
-            np.einsum("ld,pld->lp", taste.levels, levels),
-        ],
-    )
-    eagerness = (np.count_nonzero(actions == PURCHASE) + 2) / (
-        _expected_purchases(trends, items, actions) + 2
-    )
-    own = [[eagerness], _shopper_statistics(items, actions, ages), shopper.profile]
-    return {
-        "wide": wide,
-        "situation": np.concatenate([*own, calendar.features(shopper.now)], dtype=np.float32),
-        "shopper_levels": taste.levels,
-        "item_levels": levels,
-    }
-
-
-def _item_statistics(trends: Trends, products: Array) -> list[Array]:
-    counts = np.ascontiguousarray(trends.item_counts(products).transpose(1, 2, 0))
-    totals = trends.counts.item_totals
-    usual = (totals[:, -1] + 0.1) / (totals[CLICK, -1] + 1)
-    rates = (counts[1:] + _PRIOR_CLICKS * usual[1:, None, None]) / (counts[CLICK] + _PRIOR_CLICKS)
+def purchase_logit(context: Context, items: ItemCandidates) -> Columns:
+    """The product's purchases for each click."""
+    _, rates = _counts_and_rates(context, items)
     bought = np.minimum(rates[PURCHASE - 1, -1], 0.9)
-    return [
-        np.log(bought / (1 - bought)),
-        *rates[:, 1::2],
-        trends.item_share_weights.T @ counts.sum(0),
-        counts[:, -1],
-        counts[PURCHASE, 1],
-    ]
+    return [np.log(bought / (1 - bought))]
 
 
-def _pair_statistics(products: Array, items: Array, actions: Array, ages: Array) -> list[Array]:
-    places, there = locate(products, items)
-    size = len(products)
-    places, actions, ages = places[there], actions[there], ages[there]
+def item_popularity(context: Context, items: ItemCandidates) -> Columns:
+    counts, rates = _counts_and_rates(context, items)
+    shares = context.trends.item_share_weights.T @ counts.sum(0)
+    return [*rates[:, 1::2], shares, counts[:, -1], counts[PURCHASE, 1]]
+
+
+@shared
+def _counts_and_rates(context: Context, items: ItemCandidates) -> tuple[Array, Array]:
+    """Both as (actions, half-lives, products). The rates are for each click, so they lack it."""
+    counts = np.ascontiguousarray(context.trends.item_counts(items.rows).transpose(1, 2, 0))
+    totals = context.trends.counts.item_totals
+    usual = (totals[:, -1] + 0.1) / (totals[CLICK, -1] + 1)
+    rates = (counts[1:] + PRIOR_CLICKS * usual[1:, None, None]) / (counts[CLICK] + PRIOR_CLICKS)
+    return counts, rates
+
+
+def price(context: Context, items: ItemCandidates) -> Columns:
+    return [np.fmax(context.catalogue.offers.price[items.rows], 0)]
+
+
+def impressions(context: Context, items: ItemCandidates) -> Columns:
+    """How often the product was in a search's results, and how often it was chosen there."""
+    table = context.artifacts.impressions
+    shown, chosen = table[items.rows * (items.rows < len(table))].T
+    return [shown, (chosen + 0.5) / (shown + 10)]
+
+
+def own_actions(context: Context, items: ItemCandidates) -> Columns:
+    """What the shopper did with this very product, and how lately."""
+    history, size = context.item_history, len(items)
+    places, there = locate(items.rows, history.items)
+    places, actions, ages = places[there], history.actions[there], history.ages[there]
     cells = actions * size + places
     counts = np.bincount(cells, minlength=ITEM_ACTIONS * size).reshape(ITEM_ACTIONS, size)
     freshness = np.zeros(ITEM_ACTIONS * size)
@@ -117,70 +64,74 @@ def _pair_statistics(products: Array, items: Array, actions: Array, ages: Array)
         freshness.reshape(ITEM_ACTIONS, size),
         np.bincount(days, minlength=size),
         np.bincount(places, 1 / (1 + ages / DAY), size),
-        counts.sum(0) / (len(items) + 1),
+        counts.sum(0) / (len(history.items) + 1),
     ]
 
 
-def _near_own_items(taste: Taste, vectors: Array) -> Array:
-    """(7, products): what the shopper did with items like each product."""
-    found = np.zeros((7, len(vectors)), np.float32)
-    if len(taste.actions):
-        likeness = np.maximum(taste.vectors[:, :DIMENSIONS] @ vectors.T, 0)
-        found[0] = likeness.max(0)
-        likeness *= likeness
-        kinds = (taste.actions == np.array([[CLICK], [CART], [PURCHASE]])).astype(np.float32)
-        found[1:4] = kinds @ (likeness * likeness)
-        found[4:6] = (found[2:4] + 0.05) / (found[1] + 0.5)
-        found[6] = found[1] / len(taste.actions)
-    return found
+def same_category(context: Context, items: ItemCandidates) -> Columns:
+    return _same_label(context.catalogue.about.category, items.rows, context.item_history)
 
 
-def _expected_purchases(trends: Trends, items: Array, actions: Array) -> float:
-    """What other shoppers would have bought after the same clicks."""
-    counts = trends.item_counts(items[actions == CLICK])[:, :, -1]
-    usual = trends.counts.item_totals[PURCHASE, -1] / (trends.counts.item_totals[CLICK, -1] + 1)
-    return float(
-        ((counts[:, PURCHASE] + _PRIOR_CLICKS * usual) / (counts[:, CLICK] + _PRIOR_CLICKS)).sum()
-    )
+def same_brand(context: Context, items: ItemCandidates) -> Columns:
+    return _same_label(context.catalogue.about.brand, items.rows, context.item_history)
 
 
-def _same_label(labels: Array, own_labels: Array, actions: Array) -> Array:
-    """(2, products): the shopper's share of actions, and purchases, in each category or brand."""
-    found = np.zeros((2, len(labels)))
-    if own_labels.any():
-        for row, own in enumerate((own_labels, own_labels[actions == PURCHASE])):
-            own = np.sort(own)
-            found[row] = (own.searchsorted(labels, "right") - own.searchsorted(labels)) * (
-                labels > 0
-            )
-        found[0] /= len(own_labels) + 1
-    return found
+def _same_label(column: Array, products: Array, history: ItemHistory) -> Columns:
+    """The shopper's share of actions, and their purchases, under each product's label."""
+    labels, own = column[products], column[history.items]
+    if not own.any():
+        return [0, 0]
+
+    def count(among: Array) -> Array:
+        among = np.sort(among)
+        found: Array = among.searchsorted(labels, "right") - among.searchsorted(labels)
+        return found * (labels > 0)
+
+    return [count(own) / (len(own) + 1), count(own[history.actions == PURCHASE])]
 
 
-def _shopper_statistics(items: Array, actions: Array, ages: Array) -> Any:
-    cells = _WINDOWS.searchsorted(ages) * ITEM_ACTIONS + actions
-    counts = np.bincount(cells, minlength=len(_WINDOWS) * ITEM_ACTIONS)
-    counts = counts.reshape(len(_WINDOWS), ITEM_ACTIONS).cumsum(0)
-    freshness = np.zeros(ITEM_ACTIONS)
-    freshness[actions[::-1]] = 1 / (1 + ages[::-1] / HOUR)
-    bought = np.sort(items[actions == PURCHASE])
-    seen, days = np.sort(items), ages // DAY
-    distinct_seen = np.count_nonzero(seen[1:] != seen[:-1]) + 1
-    distinct_bought = np.count_nonzero(bought[1:] != bought[:-1]) + (len(bought) > 0)
-    active_days = np.count_nonzero(days[1:] != days[:-1]) + 1
-    return np.concatenate(
-        [
-            counts.ravel(),
-            freshness,
-            (counts[2:, PURCHASE] + 0.5) / (counts[2:, CLICK] + 10),
-            [
-                (counts[-1, CART] + 0.5) / (counts[-1, CLICK] + 10),
-                (distinct_bought + 0.5) / (distinct_seen + 10),
-                (len(bought) + 1) / (distinct_bought + 1),
-                len(items) / distinct_seen,
-                distinct_seen / active_days,
-                (len(bought) + 0.5) / (active_days + 2),
-                active_days,
-            ],
-        ]
-    )
+def topic_affinity(context: Context, items: ItemCandidates) -> Columns:
+    vectors = context.artifacts.embeddings.topic_vectors[items.rows]
+    return [context.shopper_embedding.recent[:, DIMENSIONS:] @ vectors.T]
+
+
+def similar_own_items(context: Context, items: ItemCandidates) -> Columns:
+    """What the shopper did with items like this one."""
+    own = context.shopper_embedding
+    if not len(own.actions):
+        return [np.zeros((7, len(items)))]
+    likeness = np.maximum(own.item_vectors[:, :DIMENSIONS] @ items.levels[:, 0].T, 0)
+    squared = likeness * likeness
+    kinds = (own.actions == np.array([[CLICK], [CART], [PURCHASE]])).astype(np.float32)
+    clicks, *further = by_action = kinds @ (squared * squared)
+    rates = [(it + 0.05) / (clicks + 0.5) for it in further]
+    return [likeness.max(0), by_action, *rates, clicks / len(own.actions)]
+
+
+def collaborative_affinity(context: Context, items: ItemCandidates) -> Columns:
+    return [context.shopper_embedding.recent[:, :DIMENSIONS] @ items.levels[:, 0].T]
+
+
+def level_affinity(context: Context, items: ItemCandidates) -> Columns:
+    """The inner product of shopper and product at each level of the hierarchy."""
+    return [np.einsum("ld,pld->lp", context.shopper_embedding.levels, items.levels)]
+
+
+def shopper_levels(context: Context, _: ItemCandidates) -> dict[str, Array]:
+    return {"shopper_levels": context.shopper_embedding.levels}
+
+
+def item_levels(_: Context, items: ItemCandidates) -> dict[str, Array]:
+    return {"item_levels": items.levels}
+
+
+def conversion(context: Context, items: ItemCandidates) -> Columns:
+    """The CVR network's logit."""
+    network = context.networks.get("cvr")
+    return [network(context, items) if network else 0]
+
+
+def affinity_and_popularity(context: Context, items: ItemCandidates) -> Columns:
+    affinity = items.vectors @ context.shopper_embedding.recent.sum(0)
+    popularity = context.trends.item_counts(items.rows)[:, :, -1].sum(1)
+    return [affinity + 0.3 * np.log1p(popularity)]

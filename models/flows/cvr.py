@@ -4,33 +4,29 @@ from collections.abc import Sequence
 
 from scipy.special import expit
 
-from models.arrays import in_order_once
-from models.errors import NotTrainedError
-from models.features.items import item_inputs, taste_of
-from models.flows.scene import Scene
-from models.keys import keys
-from models.replies import Conversion
-from models.shopper import Shopper
+from maywant.models.api.replies import Conversion
+from maywant.models.context import Context
+from maywant.models.core.arrays import in_order_once
+from maywant.models.core.errors import NotTrainedError
+from maywant.models.core.keys import keys
+from maywant.models.core.tasks import Task
+from maywant.models.features.sets import logits
+from maywant.models.retrieval.candidates import ItemCandidates
 
 
-def cvr(scene: Scene, shopper: Shopper, item_ids: Sequence[str]) -> list[Conversion]:
-    if "cvr" not in scene.networks:
-        raise NotTrainedError(
-            f"This release cannot score conversion: {scene.manifest.lacking['cvr']}"
-        )
+def cvr(context: Context, item_ids: Sequence[str]) -> list[Conversion]:
+    if reason := context.lacking.get("cvr"):
+        raise NotTrainedError(f"This release cannot score conversion: {reason}")
     if not item_ids:
         return []
-    rows = scene.catalogue.vocabulary[keys(item_ids)]
-    products = in_order_once(rows)
-    places = products.searchsorted(rows)
-    taste = taste_of(scene.trends, shopper)
-    inputs = item_inputs(scene.trends, shopper, taste, products, scene.calendar)
+    rows = context.catalogue.vocabulary[keys(item_ids)]
+    candidates = ItemCandidates(in_order_once(rows), context.artifacts.embeddings)
+    places = candidates.rows.searchsorted(rows)
 
-    def probabilities(task: str) -> list[float]:
-        found: list[float] = (
-            expit(scene.networks[task](inputs), dtype=float).round(6)[places].tolist()
-        )
-        return found
+    def probabilities(task: Task) -> list[float]:
+        found = expit(logits(task, context, candidates), dtype=float)
+        rounded: list[float] = found.round(6)[places].tolist()
+        return rounded
 
-    clicks = probabilities("ctr") if "ctr" in scene.networks else [None] * len(rows)
+    clicks = probabilities("ctr") if "ctr" in context.networks else [None] * len(rows)
     return list(map(Conversion, item_ids, probabilities("cvr"), clicks, (rows > 0).tolist()))

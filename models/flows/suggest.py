@@ -7,23 +7,16 @@ from typing import Final
 
 import numpy as np
 
-from models.arrays import Array, softmax
-from models.clock import VISIT
-from models.features.queries import (
-    MOST_CANDIDATES,
-    Candidates,
-    describe_things,
-    query_candidates,
-    sequence_inputs,
-)
-from models.flows.explain import explain
-from models.flows.recommend import finds_items
-from models.flows.scene import Scene
-from models.keys import query_key
-from models.metapath import ReadLists
-from models.replies import Because, Source, Suggestion
-from models.shopper import Shopper
-from models.text import stem, words
+from maywant.models.api.replies import Because, Source, Suggestion
+from maywant.models.context import Context
+from maywant.models.core.arrays import Array, softmax
+from maywant.models.core.clock import VISIT
+from maywant.models.features.sets import logits
+from maywant.models.flows.explain import explain
+from maywant.models.flows.recommend import finds_items
+from maywant.models.queries.metapath import ReadLists
+from maywant.models.retrieval.queries import MOST_CANDIDATES, QueryCandidates, query_candidates
+from maywant.models.text.normalization import query_key, stem, words
 
 EXPLORED: Final = 8  # an exploring card shuffles this many of the best
 
@@ -48,8 +41,7 @@ class Card:
 
 
 def suggest(
-    scene: Scene,
-    shopper: Shopper,
+    context: Context,
     read: ReadLists,
     k: int,
     *,
@@ -57,20 +49,20 @@ def suggest(
     exploration: Exploration = NO_EXPLORATION,
     most_candidates: int = MOST_CANDIDATES,
 ) -> Card:
-    candidates = query_candidates(scene.trends, shopper, read, most_candidates)
-    scores = _scores(scene, shopper, candidates)
-    pinned = _pinned(scene, shopper, candidates)
-    order = np.lexsort((candidates.entries, -scores))
+    candidates = query_candidates(context, read, most_candidates)
+    scores = _scores(context, candidates)
+    pinned = _pinned(context)
+    order = np.lexsort((candidates.rows, -scores))
     wanted = max(k, EXPLORED) if exploration.share else k
-    best = list(islice(_fit_to_show(scene, candidates, order, set(pinned.values())), wanted))
+    best = list(islice(_fit_to_show(context, candidates, order, set(pinned.values())), wanted))
     chosen, probabilities = _explored(best, exploration)
 
     suggestions = [Suggestion(query, "", 1.0, "pinned", Because("pinned", [])) for query in pinned]
     # Even a query that only the trends offered was ranked for this history, if there is one.
     source: Source = "personal" if candidates.step_nodes.any() else "popular"
     chosen = chosen[: max(k - len(pinned), 0)]
-    for place, because in zip(chosen, explain(scene, shopper, candidates, chosen), strict=True):
-        query = scene.trends.pool.entries.texts[candidates.entries[place]]
+    for place, because in zip(chosen, explain(context, candidates, chosen), strict=True):
+        query = context.pool.queries.texts[candidates.rows[place]]
         score = round(float(scores[place]), 5)
         suggestions.append(Suggestion(query, "", score, source, because))
     for suggestion in suggestions:
@@ -78,58 +70,48 @@ def suggest(
     return Card(suggestions[:k], ([1.0] * len(pinned) + probabilities)[:k])
 
 
-def ranker_inputs(scene: Scene, shopper: Shopper, candidates: Candidates) -> dict[str, Array]:
-    inputs = sequence_inputs(shopper, candidates.intents, scene.calendar)
-    things, steps = np.append(inputs["steps"], -candidates.entries), len(inputs["steps"])
-    places = np.arange(len(things))
-    placed = {"steps": places[:steps], "candidates": places[steps:], "wide": candidates.wide}
-    return inputs | describe_things(scene.trends, things) | placed
-
-
-def _scores(scene: Scene, shopper: Shopper, candidates: Candidates) -> Array:
+def _scores(context: Context, candidates: QueryCandidates) -> Array:
     """Each candidate's probability of being the one that the shopper wants."""
-    logits = candidates.wide[:, 0].copy()
-    if not len(logits):
-        return logits
-    if ranker := scene.networks.get("suggest"):
-        logits = ranker(ranker_inputs(scene, shopper, candidates))
-    for key, boost in scene.rules.query_boosts.items():
-        logits[candidates.entries == scene.trends.pool.entry(key)] += boost
-    return softmax(logits)
+    if not len(candidates):
+        return np.zeros(0)
+    scores = logits("suggest", context, candidates)
+    for key, boost in context.rules.query_boosts.items():
+        scores[candidates.rows == context.pool.row(key)] += boost
+    return softmax(scores)
 
 
-def _pinned(scene: Scene, shopper: Shopper, candidates: Candidates) -> dict[str, int]:
-    """The pinned queries that the card's rules allow, with their pool entries."""
-    pinned: dict[str, int] = {}
-    for query in scene.rules.pinned_queries:
+def _pinned(context: Context) -> dict[str, int]:
+    """The pinned queries that the card's rules allow, with their rows of the pool."""
+    shopper, pinned = context.shopper, dict[str, int]()
+    for query in context.rules.pinned_queries:
         key = query_key(query)
-        entry = scene.trends.pool.entry(key)
-        same = (shopper.query == key) | (candidates.intents == (entry or -1)) & (shopper.query != 0)
+        row = context.pool.row(key)
+        same = (shopper.query == key) | (context.history_rows == (row or -1)) & (shopper.query != 0)
         if not (
             (same & (shopper.age <= VISIT)).any()
-            or (entry and entry in pinned.values())
-            or scene.rules.blocked_queries.blocks(query)
-            or not finds_items(scene, query)
+            or (row and row in pinned.values())
+            or context.rules.blocked_queries.blocks(query)
+            or not finds_items(context, query)
         ):
-            pinned[query] = entry
+            pinned[query] = row
     return pinned
 
 
 def _fit_to_show(
-    scene: Scene, candidates: Candidates, order: Array, taken: set[int]
+    context: Context, candidates: QueryCandidates, order: Array, taken: set[int]
 ) -> Iterator[int]:
-    entries, rules = scene.trends.pool.entries, scene.rules
+    pooled, rules = context.pool.queries, context.rules
     chosen: list[str] = []
     for place in order.tolist():
-        entry = int(candidates.entries[place])
-        query = entries.texts[entry]
-        if entry in taken or rules.blocked_queries.blocks(query):
+        row = int(candidates.rows[place])
+        query = pooled.texts[row]
+        if row in taken or rules.blocked_queries.blocks(query):
             continue
-        products = entries.items[entry]
+        products = pooled.items[row]
         on_sale = products[rules.allowed[products]].tolist()
         if not set(on_sale).difference(rules.for_items(query).blocked):
             continue
-        if scene.trends.pool.meanings.from_catalogue:
+        if context.pool.mapping.from_catalogue:
             # No clicks say which phrases share an intent, but "dessert" ends "frozen dessert".
             phrase = "".join(f" {stem(word)}" for word in words(query))
             if any(phrase.endswith(other) or other.endswith(phrase) for other in chosen):

@@ -3,46 +3,47 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from models.flows.recommend import item_reply
-from models.knowledge import Knowledge
-from models.replies import Topic, TopicDetail
-from models.rules import Rules
-from models.topics import Topics
+import numpy as np
+
+from maywant.models.api.replies import Topic, TopicDetail
+from maywant.models.artifacts import Artifacts
+from maywant.models.catalogue.rules import Rules
+from maywant.models.embeddings.topics import Topics
+from maywant.models.flows.recommend import item_reply
 
 _NAMES_JOINED = 3
 
 
-def topic_tree(knowledge: Knowledge, rules: Rules, root: int = 0, depth: int = 99) -> list[Topic]:
+def topic_tree(artifacts: Artifacts, rules: Rules, root: int = 0, depth: int = 99) -> list[Topic]:
     """The topics under `root`, largest first, `depth` levels down."""
-    topics = knowledge.tables.topics
+    topics = artifacts.topics
     return [
         Topic(
             id=topic,
             label=_label(topics, rules, topic),
             size=int(topics.size[topic]),
-            children=topic_tree(knowledge, rules, topic, depth - 1) if depth > 1 else [],
+            children=topic_tree(artifacts, rules, topic, depth - 1) if depth > 1 else [],
         )
         for topic in topics.children[root].tolist()
     ]
 
 
-def topic_detail(knowledge: Knowledge, rules: Rules, topic: int) -> TopicDetail | None:
-    topics, vectors = knowledge.tables.topics, knowledge.tables.embeddings.topic_vectors
+def topic_detail(artifacts: Artifacts, rules: Rules, topic: int) -> TopicDetail | None:
+    topics, vectors = artifacts.topics, artifacts.embeddings.topic_vectors
     if not 0 < topic < len(topics.parent):
         return None
     products = [product for product in topics.items[topic].tolist() if rules.allowed[product]]
+    typicality = (vectors[np.array(products, int)] @ topics.vectors[topic]).tolist()
     return TopicDetail(
         id=topic,
         label=_label(topics, rules, topic),
         size=int(topics.size[topic]),
-        children=topic_tree(knowledge, rules, topic, depth=1),
+        children=topic_tree(artifacts, rules, topic, depth=1),
         parent=int(topics.parent[topic]) or None,
         queries=list(_queries(topics, rules, topic)),
         items=[
-            item_reply(
-                knowledge.catalogue, product, float(vectors[product] @ topics.vectors[topic])
-            )
-            for product in products
+            item_reply(artifacts.catalogue, *pair)
+            for pair in zip(products, typicality, strict=True)
         ],
     )
 

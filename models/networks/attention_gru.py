@@ -9,14 +9,15 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from models.networks.perceptron import Head
-from models.networks.scaling import Scaling
+from maywant.models.core.actions import START
+from maywant.models.networks.mlp import Head
+from maywant.models.networks.scaling import Scaling
 
 UNITS = 32
 _ATTENTION_UNITS = 8
 _SHARPNESS = 4  # gives the sigmoid the slope of tanh, which is far slower to train on some CPUs
 _HIDDEN = (64, 32)
-_ACTIONS = 6  # the four item actions, a search, and the step that opens a sequence
+_ACTIONS = START + 1
 _WORD_ROWS, _CATEGORY_ROWS, _USER_ROWS = 1 << 13, 1 << 11, 1 << 12
 _ID_DROPOUT, _DEEP_DROPOUT = 0.3, 0.5
 
@@ -61,7 +62,7 @@ class Describer(nn.Module):
 
 
 class AttentionGRU(nn.Module):
-    def __init__(self, wide: int, situation: int, vector: int, parts: Parts | None = None) -> None:
+    def __init__(self, wide: int, context: int, vector: int, parts: Parts | None = None) -> None:
         super().__init__()
         self.parts = parts or Parts()
         self.describe = Describer(vector)
@@ -76,31 +77,32 @@ class AttentionGRU(nn.Module):
         self.recurrence = nn.GRUCell(UNITS, UNITS)
 
         self.user = HashedMean(_USER_ROWS)
-        self.wide_scaling, self.situation_scaling = Scaling(wide), Scaling(situation)
+        self.wide_scaling, self.context_scaling = Scaling(wide), Scaling(context)
         self.wide = nn.Linear(wide, _HIDDEN[0])
-        self.situation = nn.Linear(situation, _HIDDEN[0], bias=False)
+        self.context = nn.Linear(context, _HIDDEN[0], bias=False)
         self.from_user = nn.Linear(UNITS, _HIDDEN[0], bias=False)
         self.from_deep = nn.Linear(2 * UNITS, _HIDDEN[0], bias=False)
         self.head = Head(_HIDDEN)
 
     def forward(
         self,
-        words: Tensor,  # (things, words) of the items and queries that the batch names
-        categories: Tensor,  # (things, 3)
-        vectors: Tensor,  # (things, vector)
-        steps: Tensor,  # (B, T) things
+        words: Tensor,  # (entities, words) of the items and queries that the batch names
+        categories: Tensor,  # (entities, 3)
+        vectors: Tensor,  # (entities, vector)
+        steps: Tensor,  # (B, T) entities
         actions: Tensor,  # (B, T); -1 pads a batch
         hours: Tensor,  # (B, T) the age of each action
         user: Tensor,  # (B, 1)
-        situation: Tensor,  # (B, profile and context)
-        candidates: Tensor,  # (B, C) things
+        context: Tensor,  # (B, profile and context)
+        candidates: Tensor,  # (B, C) entities
         wide: Tensor,  # (B, C, features), the meta-path vector among them
+        prior: Tensor,  # (B, C) the simple score
     ) -> Tensor:
         first_layer = self.wide_scaling.into(self.wide, wide)
-        first_layer = first_layer + self.situation(self.situation_scaling(situation))[:, None]
+        first_layer = first_layer + self.context(self.context_scaling(context))[:, None]
         if self.parts.sequence:
-            things = self.describe(words, categories, vectors)
-            history, queries = (nn.functional.embedding(at, things) for at in (steps, candidates))
+            entities = self.describe(words, categories, vectors)
+            history, queries = (nn.functional.embedding(at, entities) for at in (steps, candidates))
             behaviour = self.behaviour(
                 self.encode(history, actions, hours), actions, hours, queries
             )
@@ -111,7 +113,7 @@ class AttentionGRU(nn.Module):
                 torch.ones_like(hours[:, :1]), _DEEP_DROPOUT, self.training
             )
             first_layer = first_layer + (deep * kept[:, None] if self.training else deep)
-        logits: Tensor = self.head(first_layer, wide[..., 0])
+        logits: Tensor = self.head(first_layer, prior)
         return logits
 
     def encode(self, steps: Tensor, actions: Tensor, hours: Tensor) -> Tensor:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from offline.evaluation.answers import MODEL
-from offline.evaluation.metrics import NAMES, difference
+from maywant.offline.evaluation.metrics import NAMES, difference
+from maywant.offline.evaluation.scoring import MODEL
 
 _FEWEST_CASES, _FEWEST_SHOPPERS = 100, 20
 _LEVEL = 0.99  # several metrics are compared every day, and chance should seldom reject one

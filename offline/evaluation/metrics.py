@@ -1,4 +1,4 @@
-"""Metrics of marked answers, with bootstrap intervals over shoppers."""
+"""Metrics of scored answers, with bootstrap intervals over shoppers."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from models.arrays import Array
+from maywant.models.core.arrays import Array
 
 NAMES = {"suggest": "intent@4", "recommend": "ndcg@10", "cvr": "auc"}
 _DRAWS = 400
@@ -25,7 +25,7 @@ class Estimate:
 
 
 def metric(rows: pl.DataFrame, method: str) -> Metric:
-    """The AUC where rows have labels, else the mean mark."""
+    """The AUC where rows have labels, else the mean score."""
     values = rows[method].to_numpy()
     if "label" not in rows.columns:
         return _mean(values)
@@ -63,14 +63,9 @@ def difference(
     return estimate(rows, lambda weights: own(weights) - other(weights), level)
 
 
-def surprise(rows: pl.DataFrame, method: str) -> Metric:
-    """The log loss."""
+def log_loss(rows: pl.DataFrame, method: str) -> Metric:
     chances = rows[method].to_numpy().clip(1e-7, 1 - 1e-7)
     return _mean(-np.log(np.where(rows["label"].to_numpy() > 0, chances, 1 - chances)))
-
-
-def log_loss(rows: pl.DataFrame, method: str) -> float:
-    return surprise(rows, method)(np.ones(len(rows)))
 
 
 def _mean(values: Array) -> Metric:

@@ -10,25 +10,29 @@ import numpy as np
 import polars as pl
 from safetensors.numpy import save_file
 
-from models.activity import SEQUENCE
-from models.arrays import Array, sums_at
-from models.features.items import item_inputs, taste_of
-from models.features.queries import describe_things, query_candidates, sequence_inputs
-from models.flows import recommend
-from models.flows.intention import intention_inputs
-from models.flows.scene import Scene
-from models.shopper import Shopper
-from models.tasks import Task
-from offline.examples.replay import Stretch, replay
+from maywant.models.context import Context
+from maywant.models.core.arrays import Array, sums_at
+from maywant.models.core.tasks import BY_CANDIDATE, BY_STEP, ENTITIES, Task
+from maywant.models.features.contract import FeatureSet, FeatureUse
+from maywant.models.features.queries import describe_entities
+from maywant.models.features.sets import FEATURES
+from maywant.models.flows.recommend import item_candidates
+from maywant.models.flows.when_to_ask import the_moment
+from maywant.models.retrieval.candidates import ItemCandidates
+from maywant.models.retrieval.queries import query_candidates
+from maywant.models.signals.activity import SEQUENCE
+from maywant.models.signals.shopper import Shopper
+from maywant.offline.examples.replay import TimeFold, replay
 
 Example = dict[str, Array]
 Case = dict[str, Any]
+Features = FeatureSet[Any]
 
 _QUERIES, _ITEMS = 96, 48  # candidates kept of each example
 # Queries off the card are weak rivals. Were they none, nothing would keep them from rising.
 _UNSHOWN_READ = 0.2
 _PADDING = {"actions": -1, "offset": -1e4}
-_WIDTHS = dict.fromkeys(("steps", "actions", "hours"), SEQUENCE + 1)
+_WIDTHS = dict.fromkeys(BY_STEP, SEQUENCE + 1)
 
 
 @dataclass(frozen=True)
@@ -38,21 +42,24 @@ class Built:
     positives: int
 
 
-def build(task: Task, stretch: Stretch, cases: pl.DataFrame, path: Path) -> Built:
+def build(
+    task: Task, uses: list[FeatureUse], fold: TimeFold, cases: pl.DataFrame, path: Path
+) -> Built:
     columns: dict[str, list[Array]] = defaultdict(list)
-    for scene, shopper, case in replay(stretch, cases):
-        for example in _MAKERS[task](scene, shopper, case):
+    features = FEATURES[task].select(uses)
+    for context, case in replay(fold, cases):
+        for example in _MAKERS[task](context, features, case):
             for name, value in example.items():
                 columns[name].append(value)
     if not columns:
         return Built(path, 0, 0)
     arrays = {name: _stacked(name, values) for name, values in columns.items()}
-    if task == "suggest":
+    if "steps" in arrays:
         # Items and queries recur, so examples point into one table of them.
         steps, candidates = arrays["steps"], arrays["candidates"]
-        things = np.unique(np.append(steps, candidates))
-        arrays |= describe_things(scene.trends, things)
-        arrays |= {name: things.searchsorted(arrays[name]) for name in ("steps", "candidates")}
+        entities = np.unique(np.append(steps, candidates))
+        arrays |= describe_entities(context, entities)
+        arrays |= {name: entities.searchsorted(arrays[name]) for name in ("steps", "candidates")}
     save_file(arrays, path)
     return Built(path, len(arrays["labels"]), int(np.count_nonzero(arrays["labels"])))
 
@@ -82,68 +89,72 @@ def _sampled(prior: Array, labels: Array, size: int, shopper: Shopper) -> tuple[
     return kept, {"labels": labels[kept].astype(np.float32), "offset": offset[kept]}
 
 
-def _suggest(scene: Scene, shopper: Shopper, case: Case) -> Iterator[Example]:
-    trends = scene.trends
-    found = query_candidates(trends, shopper, trends.knowledge.tables.index.read)
-    items = scene.catalogue.vocabulary[np.array(case["items"], np.uint64)]
+def _only(inputs: Example, kept: Array | slice) -> Example:
+    """The inputs for some of the candidates."""
+    return {name: it[kept] if name in BY_CANDIDATE else it for name, it in inputs.items()}
+
+
+def _suggest(context: Context, features: Features, case: Case) -> Iterator[Example]:
+    found = query_candidates(context, context.artifacts.index.read)
+    items = context.catalogue.vocabulary[np.array(case["items"], np.uint64)]
     queries = np.array(case["queries"] or [0] * len(items), np.uint64)
-    wanted = trends.pool.meanings.entries_of(queries, items)
+    wanted = context.pool.mapping.rows_of_events(queries, items)
     is_card = case["examination"] is not None
-    labels = np.isin(found.entries, wanted[queries == case["tap"]] if is_card else wanted)
-    kept, target = _sampled(found.wide[:, 0], labels, _QUERIES, shopper)
+    labels = np.isin(found.rows, wanted[queries == case["tap"]] if is_card else wanted)
+    if len(found) < 2 or not labels.any():
+        return
+    inputs = features.inputs(context, found)
+    kept, target = _sampled(inputs["prior"], labels, _QUERIES, context.shopper)
     if is_card:
         # The tapped query beat each rival only as often as that rival's position is read.
         read = np.full(len(kept), _UNSHOWN_READ, np.float32)
-        positions, places = np.nonzero(wanted[:, None] == found.entries[kept])
+        positions, places = np.nonzero(wanted[:, None] == found.rows[kept])
         read[places] = np.array(case["examination"])[positions]
         target["offset"] += np.log(read)
-    if len(kept) > 1 and target["labels"].any():
-        yield {
-            **sequence_inputs(shopper, found.intents, scene.calendar),
-            **target,
-            "candidates": -found.entries[kept],
-            "wide": found.wide[kept],
-            "is_card": np.array([is_card]),
-        }
+    # `build` describes the entities once for the whole file.
+    entities = inputs.pop("entities")
+    inputs |= {name: entities[inputs[name]] for name in ("steps", "candidates")}
+    own = {name: value for name, value in inputs.items() if name not in ENTITIES}
+    yield _only(own, kept) | target | {"is_card": np.array([is_card])}
 
 
-def _ranking(scene: Scene, shopper: Shopper, case: Case) -> Iterator[Example]:
-    products, inputs = recommend.ranker_inputs(
-        scene, shopper, case.get("text"), scene.rules.allowed
-    )
-    chosen = scene.catalogue.vocabulary[np.array(case["items"], np.uint64)]
-    labels = sums_at(products, chosen, np.array(case["gains"]))
+def _ranking(context: Context, features: Features, case: Case) -> Iterator[Example]:
+    if (found := item_candidates(context, case.get("text"), context.rules.allowed)) is None:
+        return
+    chosen = context.catalogue.vocabulary[np.array(case["items"], np.uint64)]
+    labels = sums_at(found.rows, chosen, np.array(case["gains"]))
     if labels.any() and not labels.all():
-        kept, target = _sampled(inputs["wide"][:, 0], labels, _ITEMS, shopper)
-        yield {"wide": inputs["wide"][kept], "situation": inputs["situation"], **target}
+        inputs = features.inputs(context, found)
+        kept, target = _sampled(inputs["prior"], labels, _ITEMS, context.shopper)
+        yield _only(inputs, kept) | target
 
 
-def _pointwise(scene: Scene, shopper: Shopper, items: list[int], labels: Any) -> Iterator[Example]:
-    rows = scene.catalogue.vocabulary[np.array(items, np.uint64)]
+def _pointwise(
+    context: Context, features: Features, items: list[int], labels: Any
+) -> Iterator[Example]:
+    rows = context.catalogue.vocabulary[np.array(items, np.uint64)]
     products, places = np.unique(rows, return_inverse=True)
-    taste = taste_of(scene.trends, shopper)
-    inputs = item_inputs(scene.trends, shopper, taste, products, scene.calendar)
+    inputs = features.inputs(context, ItemCandidates(products, context.artifacts.embeddings))
     for place, label in zip(places.tolist(), labels, strict=True):
-        own = {name: inputs[name][place : place + 1] for name in ("wide", "item_levels")}
-        yield {**inputs, **own, "labels": np.array([label], np.float32)}
+        yield _only(inputs, slice(place, place + 1)) | {"labels": np.array([label], np.float32)}
 
 
-def _cvr(scene: Scene, shopper: Shopper, case: Case) -> Iterator[Example]:
-    return _pointwise(scene, shopper, case["items"][:_ITEMS], case["gains"][:_ITEMS])
+def _cvr(context: Context, features: Features, case: Case) -> Iterator[Example]:
+    return _pointwise(context, features, case["items"][:_ITEMS], case["gains"][:_ITEMS])
 
 
-def _ctr(scene: Scene, shopper: Shopper, case: Case) -> Iterator[Example]:
-    products = scene.catalogue.vocabulary
+def _ctr(context: Context, features: Features, case: Case) -> Iterator[Example]:
+    products = context.catalogue.vocabulary
     shown, chosen = (products[np.array(case[name] or [], np.uint64)] for name in ("shown", "items"))
-    return _pointwise(scene, shopper, case["shown"], np.isin(shown, chosen) & (shown > 0))
+    return _pointwise(context, features, case["shown"], np.isin(shown, chosen) & (shown > 0))
 
 
-def _intention(scene: Scene, shopper: Shopper, case: Case) -> Iterator[Example]:
+def _intention(context: Context, features: Features, case: Case) -> Iterator[Example]:
     label = np.array([case["tap"] != 0], np.float32)
-    yield {**intention_inputs(shopper, scene.calendar), "labels": label}
+    yield features.inputs(context, the_moment()) | {"labels": label}
 
 
-_MAKERS: dict[Task, Callable[[Scene, Shopper, Case], Iterator[Example]]] = {
+_MAKERS: dict[Task, Callable[[Context, Features, Case], Iterator[Example]]] = {
     "suggest": _suggest,
     "recommend": _ranking,
     "for_you": _ranking,

@@ -6,9 +6,10 @@ Every frame has `shopper` and `time`, and names queries and items by key.
 import numpy as np
 import polars as pl
 
-from models.activity import ACTION_WEIGHTS, CLICK, ITEM_ACTIONS, PURCHASE, SEARCH
-from models.clock import BUCKET, MINUTE, VISIT
-from models.keys import mixed
+from maywant.models.core.actions import CLICK, ITEM_ACTIONS, PURCHASE, SEARCH
+from maywant.models.core.clock import BUCKET, MINUTE, VISIT
+from maywant.models.core.keys import mixed
+from maywant.models.signals.activity import ACTION_WEIGHTS
 
 _MOST_BUCKETS = 250
 

@@ -8,69 +8,70 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from models.activity import CLICK, NO_ACTIVITY, PACKED, joined, stamp, unpack
-from models.arrays import Array
-from models.clock import MINUTE, bucket_start
-from models.flows.scene import Scene
-from models.knowledge import Knowledge
-from models.release import Manifest, load_networks
-from models.rules import Rules
-from models.shopper import Shopper, recall
-from models.trends import Trends
-from offline.corpus import Corpus, packed
+from maywant.models.artifacts import Artifacts
+from maywant.models.context import Context
+from maywant.models.core.actions import CLICK
+from maywant.models.core.arrays import Array
+from maywant.models.core.clock import MINUTE, bucket_start
+from maywant.models.core.tasks import Task
+from maywant.models.features.contract import FeatureUse
+from maywant.models.releases.manifest import MANIFEST, Manifest
+from maywant.models.releases.release import Release, calendar_of, load_networks
+from maywant.models.signals.activity import NO_ACTIVITY, PACKED, joined, stamp, unpack
+from maywant.models.signals.shopper import load_history
+from maywant.offline.dataset.corpus import Corpus, packed
 
 
 @dataclass(frozen=True)
-class Stretch:
+class TimeFold:
     """Tables that were built at `start`, and the events from then until `end`."""
 
     start: int
     end: int
-    folder: Path  # with the catalogue and the shoppers
-    tables: str  # the folder in it
-    networks: Path  # the folder that holds `networks`
-    manifest: Manifest
+    folder: Path  # a release, or one in the making
+    snapshot: str  # the folder in it that has those tables
+    manifest: Manifest  # it names the tables, and the only networks that a replay has
+    networks: Path  # the release that holds those
     events: Array  # packed, oldest first
     texts: Mapping[int, str]
     in_histories: bool  # the shoppers table has these events already
 
     @classmethod
     def of_release(cls, folder: Path, corpus: Corpus, end: int) -> Self:
-        manifest = Manifest.read(folder / "manifest.json")
+        manifest = Manifest.read(folder / MANIFEST)
         events = corpus.between(manifest.end, end)
         later = (packed(events), corpus.texts(events))
-        return cls(manifest.end, end, folder, "tables", folder, manifest, *later, False)
+        return cls(manifest.end, end, folder, "tables", manifest, folder, *later, False)
+
+    def with_networks(self, release: Path, features: Mapping[Task, list[FeatureUse]]) -> "TimeFold":
+        manifest = self.manifest.model_copy(update={"features": dict(features)})
+        return replace(self, manifest=manifest, networks=release)
 
     def cases(self, cases: pl.DataFrame) -> pl.DataFrame:
         return cases.filter(pl.col("time").is_between(self.start, self.end, closed="left"))
 
 
-def replay(
-    stretch: Stretch, cases: pl.DataFrame
-) -> Iterator[tuple[Scene, Shopper, dict[str, Any]]]:
+def replay(fold: TimeFold, cases: pl.DataFrame) -> Iterator[tuple[Context, dict[str, Any]]]:
     """`cases` must be oldest first."""
-    knowledge = Knowledge.load(stretch.folder, stretch.tables)
-    scene = Scene(
-        stretch.manifest,
-        load_networks(stretch.networks),
-        stretch.manifest.calendar(),
-        Trends.at_release(knowledge),
-        Rules.of([], knowledge.catalogue),
-    )
-    activity = unpack(stretch.events, knowledge.catalogue.vocabulary)
+    manifest = fold.manifest
+    artifacts = Artifacts.load(fold.folder, manifest.tables, fold.snapshot)
+    networks = load_networks(fold.networks, manifest)
+    serving = Release("", manifest, artifacts, networks, calendar_of(manifest)).serving()
+    activity = unpack(fold.events, artifacts.catalogue.vocabulary)
     times, counted = activity["time"].copy(), 0
-    later = NO_ACTIVITY if stretch.in_histories else activity
+    later = NO_ACTIVITY if fold.in_histories else activity
     later = later[np.argsort(later["shopper"], kind="stable")]
     owners = later["shopper"].copy()
     for case in cases.iter_rows(named=True):
         key, now = np.uint64(case["shopper"]), case["time"]
-        if (until := bucket_start(now)) > scene.trends.counts.until:
+        if (until := bucket_start(now)) > serving.trends.counts.until:
             closed = int(times.searchsorted(until))
-            trends = scene.trends.advanced(activity[counted:closed], stretch.texts, until)
-            scene, counted = replace(scene, trends=trends), closed
+            trends = serving.trends.advanced(artifacts, activity[counted:closed], fold.texts, until)
+            serving, counted = replace(serving, trends=trends), closed
         own = later[owners.searchsorted(key) : owners.searchsorted(key, "right")]
         if given := case.get("given"):
             chosen = np.zeros(len(given), PACKED)
             chosen["stamp"], chosen["item"] = stamp(now - MINUTE, CLICK, False), given
-            own = joined([own, unpack(chosen, knowledge.catalogue.vocabulary)])
-        yield scene, recall(knowledge.shoppers, [case["shopper"]], now, own), case
+            own = joined([own, unpack(chosen, artifacts.catalogue.vocabulary)])
+        shopper = load_history(artifacts.shoppers, [case["shopper"]], now, own)
+        yield serving.with_shopper(shopper), case

@@ -7,19 +7,18 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor
 
-from models.runtime import THINGS
+from maywant.models.core.tasks import BY_CANDIDATE, BY_STEP, ENTITIES
 
 Batch = dict[str, Tensor]
 TARGETS = ("labels", "offset", "is_card")
-_BY_CANDIDATE = ("labels", "offset", "wide", "candidates")
 
 
 class Examples:
     def __init__(self, paths: Sequence[Path], device: torch.device) -> None:
         parts = [load_file(path) for path in paths]
-        width, things = max(part["labels"].shape[1] for part in parts), 0
+        width, entities = max(part["labels"].shape[1] for part in parts), 0
         for part in parts:
-            for name in part.keys() & _BY_CANDIDATE:
+            for name in part.keys() & {*BY_CANDIDATE, "labels", "offset"}:
                 missing = width - part[name].shape[1]
                 padding = [0, 0] * (part[name].ndim - 2) + [0, missing]
                 if missing:
@@ -27,8 +26,8 @@ class Examples:
                         part[name], padding, value=-1e4 * (name == "offset")
                     )
             if "steps" in part:
-                part |= {name: part[name] + things for name in ("steps", "candidates")}
-                things += len(part["words"])
+                part |= {name: part[name] + entities for name in ("steps", "candidates")}
+                entities += len(part["words"])
         self.columns = {
             name: torch.cat([part[name] for part in parts]).to(device) for name in parts[0]
         }
@@ -41,15 +40,15 @@ class Examples:
         batch = {
             name: column.index_select(0, rows)
             for name, column in self.columns.items()
-            if name not in THINGS
+            if name not in ENTITIES
         }
         if "steps" in batch:
             longest = int((batch["actions"] >= 0).sum(1).max())
-            batch |= {name: batch[name][:, :longest] for name in ("steps", "actions", "hours")}
+            batch |= {name: batch[name][:, :longest] for name in BY_STEP}
             named = torch.cat([batch["steps"], batch["candidates"]], 1)
-            things, places = named.unique(return_inverse=True)
+            entities, places = named.unique(return_inverse=True)
             batch["steps"], batch["candidates"] = places[:, :longest], places[:, longest:]
-            batch |= {name: self.columns[name].index_select(0, things) for name in THINGS}
+            batch |= {name: self.columns[name].index_select(0, entities) for name in ENTITIES}
         return batch
 
 

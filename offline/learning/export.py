@@ -8,27 +8,26 @@ import numpy as np
 import torch
 from torch import nn
 
-from models.activity import SEQUENCE
-from models.errors import MaywantError
-from models.runtime import THINGS, Network
-from offline.learning.batches import Batch
-
-_BY_STEP = ("steps", "actions", "hours")
-_BY_CANDIDATE = ("candidates", "wide", "item_levels")
+from maywant.models.core.errors import MaywantError
+from maywant.models.core.tasks import BY_CANDIDATE, BY_STEP, ENTITIES
+from maywant.models.releases.runtime import Network
+from maywant.models.signals.activity import SEQUENCE
+from maywant.offline.learning.batches import Batch
 
 
 def export(network: nn.Module, example: Batch, path: Path) -> None:
     """`example` is a batch of one."""
-    names = [name for name in inspect.signature(network.forward).parameters if name in example]
-    axes = {name: {1: "steps"} for name in _BY_STEP if name in example}
-    axes |= {name: {1: "candidates"} for name in _BY_CANDIDATE if name in example}
-    axes |= {name: {0: "things"} for name in THINGS if name in example}
+    parameters = inspect.signature(network.forward).parameters
+    names = [name for name in parameters if name in example]
+    axes: dict[str, dict[int, str]] = {name: {1: "steps"} for name in BY_STEP if name in example}
+    axes |= {name: {1: "candidates"} for name in BY_CANDIDATE if name in example}
+    axes |= {name: {0: "entities"} for name in ENTITIES if name in example}
     traced = _resized(example, actions=4, candidates=3)
     # The tracing exporter takes a tenth of the time of the default, and warns on every call.
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
             network.eval(),
-            tuple(traced[name] for name in names),
+            tuple(traced.get(name) for name in parameters),
             path,
             input_names=names,
             output_names=["logits"],
@@ -41,7 +40,10 @@ def export(network: nn.Module, example: Batch, path: Path) -> None:
         with torch.no_grad():
             expected = network(**batch)[0].numpy()
         found = exported(
-            {name: (value if name in THINGS else value[0]).numpy() for name, value in batch.items()}
+            {
+                name: (value if name in ENTITIES else value[0]).numpy()
+                for name, value in batch.items()
+            }
         )
         if not np.allclose(found, expected, rtol=1e-3, atol=1e-3):
             raise MaywantError(
@@ -52,7 +54,7 @@ def export(network: nn.Module, example: Batch, path: Path) -> None:
 
 def _resized(example: Batch, actions: int, candidates: int) -> Batch:
     """With rows repeated or cut, and the numbers stirred so that repeated rows differ."""
-    sizes = dict.fromkeys(_BY_STEP, actions + 1) | dict.fromkeys(_BY_CANDIDATE, candidates)
+    sizes = dict.fromkeys(BY_STEP, actions + 1) | dict.fromkeys(BY_CANDIDATE, candidates)
     resized = dict(example)
     for name in example.keys() & sizes:
         value = example[name][:, torch.arange(sizes[name]) % example[name].shape[1]]

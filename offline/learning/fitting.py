@@ -1,6 +1,6 @@
 """Trains one network, stops it early on later data, and exports it.
 
-Under torchrun (`python -m offline.learning.fitting JOB`), each process takes part of every batch.
+Run as a module under torchrun, each process takes part of every batch.
 """
 
 import copy
@@ -13,15 +13,14 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, distributed, nn
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
-from models.files import replacing
-from models.networks.attention_gru import AttentionGRU, Parts
-from models.networks.perceptron import Perceptron
-from offline.learning.batches import Batch, Examples, inputs_of
-from offline.learning.device import prepare
-from offline.learning.export import export
-from offline.learning.jobs import FitJob
+from maywant.models.networks.attention_gru import AttentionGRU, Parts
+from maywant.models.networks.mlp import MLP
+from maywant.offline.learning.batches import Batch, Examples, inputs_of
+from maywant.offline.learning.device import prepare
+from maywant.offline.learning.export import export
+from maywant.offline.learning.jobs import FitJob
 
-Network = AttentionGRU | Perceptron
+Network = AttentionGRU | MLP
 _CHECKS, _PATIENCE = 6, 2
 _FEWEST_STEPS = 60
 _FINE_TUNE_RATE = 0.5
@@ -63,9 +62,7 @@ def fit(job: FitJob) -> None:
         job.output.mkdir(exist_ok=True)
         save_file(network.state_dict(), job.output / f"{job.task}.safetensors")
         sample = {k: v.cpu() for k, v in inputs_of(training.batch(torch.tensor([0]))).items()}
-        # Other tasks' examples are being built, with whichever networks are there by now.
-        with replacing(job.output / f"{job.task}.onnx") as draft:
-            export(network, sample, draft)
+        export(network, sample, job.output / f"{job.task}.onnx")
 
 
 def loss(logits: Tensor, batch: Batch) -> Tensor:
@@ -84,20 +81,22 @@ def _network(job: FitJob, examples: Examples) -> Network:
             torch.randperm(len(examples))[: 20_000 // examples.columns["labels"].shape[1]]
         ),
     )
-    sizes = (sample["wide"].shape[-1], sample["situation"].shape[-1])
+    sizes = (sample["wide"].shape[-1], sample["context"].shape[-1])
     network: Network
     if job.task == "suggest":
         network = AttentionGRU(*sizes, sample["vectors"].shape[-1], Parts(**job.parts))
     else:
-        levels = sample["shopper_levels"][0].numel() if "shopper_levels" in sample else 0
-        network = Perceptron(*sizes, recipe.hidden, recipe.dropout, levels)
+        levels = {
+            it: sample[it][0].numel() for it in ("shopper_levels", "item_levels") if it in sample
+        }
+        network = MLP(*sizes, recipe.hidden, recipe.dropout, **levels)
     if job.start_from:
         network.load_state_dict(load_file(job.start_from))
     else:
         real = sample["offset"] > -1e3 if "offset" in sample else sample["labels"] >= 0
         network.wide_scaling.fit(sample["wide"][real])
         # Over minutes the calendar's phases hardly move, and scaling would blow up their rounding.
-        network.situation_scaling.fit(sample["situation"].round(decimals=2))
+        network.context_scaling.fit(sample["context"].round(decimals=2))
         if job.task == "intention":
             nn.init.constant_(network.head.score.bias, float(sample["labels"].mean().logit(1e-3)))
     return network
@@ -191,8 +190,8 @@ def _calibrate(network: Network, later: Examples) -> None:
         return total
 
     optimizer.step(objective)
-    stretch, shift = change.tolist()
-    network.head.rescale(1 + stretch, shift - stretch * float(centre))
+    slope, shift = change.tolist()
+    network.head.rescale(1 + slope, shift - slope * float(centre))
 
 
 def _rank() -> int:

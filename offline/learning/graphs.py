@@ -9,12 +9,12 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
-from models.arrays import Array
-from models.cores import HALF_THE_CORES
-from models.matrices import row_shares
-from models.networks.graphsage import GraphSAGE, Sparse, edge_loss
-from offline.learning.device import prepare
-from offline.learning.jobs import GraphJob, GraphResult
+from maywant.models.core.arrays import Array
+from maywant.models.core.cpu import HALF_THE_CORES
+from maywant.models.core.matrices import row_shares
+from maywant.models.networks.graphsage import GraphSAGE, Sparse, edge_loss
+from maywant.offline.learning.device import prepare
+from maywant.offline.learning.jobs import GraphJob, GraphResult
 
 WHOLE_GRAPH_EDGES = 1_000_000
 SUBGRAPH_EDGES = 150_000

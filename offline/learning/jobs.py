@@ -6,8 +6,8 @@ from pathlib import Path
 from pydantic import BaseModel
 from scipy import sparse
 
-from models.arrays import Array
-from models.tasks import Task
+from maywant.models.core.arrays import Array
+from maywant.models.core.tasks import Task
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from offline.phrases.heads import title_phrases
-from offline.phrases.labels import brand_queries, category_queries, name_queries
-from offline.phrases.tokens import tokenise
+from maywant.offline.phrases.heads import title_phrases
+from maywant.offline.phrases.labels import brand_queries, category_queries, name_queries
+from maywant.offline.phrases.tokens import tokenise
 
 __all__ = ["catalogue_queries"]
 

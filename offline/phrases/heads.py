@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from offline.phrases.uses import phrase_uses
-from offline.phrases.wordlists import CONTAINERS, QUALITY_SUFFIXES
+from maywant.offline.phrases.uses import phrase_uses
+from maywant.offline.phrases.wordlists import CONTAINERS, QUALITY_SUFFIXES
 
 _TINY_CATALOGUE = 60  # titles; up to here one item is enough for a one-word type
 _STAND_IN_WEIGHT = 0.7

@@ -5,9 +5,9 @@ from collections.abc import Callable
 import polars as pl
 import regex
 
-from models.text import display, is_unspaced, stem, words
-from offline.phrases.tokens import phrase_key
-from offline.phrases.wordlists import (
+from maywant.models.text.normalization import display, is_unspaced, stem, words
+from maywant.offline.phrases.tokens import phrase_key
+from maywant.offline.phrases.wordlists import (
     CONNECTIVES,
     CONTAINERS,
     FILLERS,

@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from models.text import fold, is_unspaced, stem, words
-from offline.phrases.wordlists import (
+from maywant.models.text.normalization import fold, is_unspaced, stem, words
+from maywant.offline.phrases.wordlists import (
     AMOUNTS,
     CONNECTIVES,
     FILLERS,

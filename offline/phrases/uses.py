@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from offline.phrases.tokens import kind
+from maywant.offline.phrases.tokens import kind
 
 _MOST_WORDS = 3
 _MOST_CHARACTERS = 6

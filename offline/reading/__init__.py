@@ -1,6 +1,6 @@
 """Read and check a shop's files."""
 
-from offline.reading.folder import read_data
-from offline.reading.report import Report
+from maywant.offline.reading.folder import read_data
+from maywant.offline.reading.summary import Summary
 
-__all__ = ["Report", "read_data"]
+__all__ = ["Summary", "read_data"]

@@ -4,27 +4,27 @@ from typing import Final
 
 import polars as pl
 
-from models.limits import ACTIONS
-from models.schema import EVENTS
-from offline.reading import values
-from offline.reading.formats.nested import Tracker
-from offline.reading.ledger import PLACE, Ledger, quoted
-from offline.reading.mapping import EventSource
-from offline.reading.names import squeeze
-from offline.reading.proposal import propose_actions
+from maywant.models.core.actions import ACTIONS
+from maywant.offline.reading import values
+from maywant.offline.reading.formats.nested import Tracker
+from maywant.offline.reading.import_report import PLACE, ImportReport, quoted
+from maywant.offline.reading.mapping import EventSource
+from maywant.offline.reading.names import squeeze
+from maywant.offline.reading.proposal import propose_actions
+from maywant.offline.reading.schema import EVENTS
 
 _MAX_NAMED: Final = 12
 
 
 def with_actions(
-    frame: pl.DataFrame, source: EventSource, tracker: Tracker | None, ledger: Ledger
+    frame: pl.DataFrame, source: EventSource, tracker: Tracker | None, report: ImportReport
 ) -> pl.DataFrame:
     if source.action:
         return frame.with_columns(action=pl.lit(source.action, EVENTS["action"]))
     action = pl.col("action")
     frame = frame.with_columns(values.ids(frame["action"]))
     fix = "" if source.has_header else "If it is a title, set data.events.skip_rows."
-    frame = ledger.reject(frame, action.is_null(), "no action", "action", fix)
+    frame = report.reject(frame, action.is_null(), "no action", "action", fix)
 
     usual = tracker.actions if tracker else {name: name for name in ACTIONS}
     known = {squeeze(name): ours for name, ours in (*usual.items(), *source.actions.items())}
@@ -37,12 +37,12 @@ def with_actions(
                 f"The actions are {', '.join(ACTIONS)} and ignore. Check this guess and put it "
                 f"under [data.events] in maywant.toml:\n\n{guess}"
             )
-            raise ledger.error(rows, "unknown action", "action", fix)
-        ledger.warnings.append(_unused_names(rows))
+            raise report.error(rows, "unknown action", "action", fix)
+        report.warnings.append(_unused_names(rows))
 
     used = {name: ours for name, ours in meanings.items() if ours in ACTIONS}
     if unused := list(meanings.keys() - used.keys()):
-        frame = ledger.exclude(frame, action.is_in(unused), "an action that is not used", "action")
+        frame = report.exclude(frame, action.is_in(unused), "an action that is not used", "action")
     return frame.with_columns(
         action.replace_strict(used, default=None, return_dtype=EVENTS["action"])
     )

@@ -4,11 +4,11 @@ from typing import Final
 
 import polars as pl
 
-from models.schema import ITEMS
-from offline.reading import values
-from offline.reading.ledger import PLACE, Ledger
-from offline.reading.mapping import DESCRIPTIONS
-from offline.reading.sources import Batch
+from maywant.offline.reading import values
+from maywant.offline.reading.import_report import PLACE, ImportReport
+from maywant.offline.reading.mapping import DESCRIPTIONS
+from maywant.offline.reading.schema import ITEMS
+from maywant.offline.reading.sources import Batch
 
 CLEANERS: Final = {
     "item_id": values.ids,
@@ -28,28 +28,28 @@ def conform(frame: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
     return frame.with_columns(**absent).select(schema.names())
 
 
-def newest_rows(frame: pl.DataFrame, key: str, ledger: Ledger) -> pl.DataFrame:
+def newest_rows(frame: pl.DataFrame, key: str, report: ImportReport) -> pl.DataFrame:
     """One row for each id: the last one of the last file."""
-    frame = ledger.reject(frame.sort(PLACE), pl.col(key).is_null(), f"no {key}", key)
-    frame = values.without_broken_ids(frame, key, ledger)
+    frame = report.reject(frame.sort(PLACE), pl.col(key).is_null(), f"no {key}", key)
+    frame = values.without_broken_ids(frame, key, report)
     cause = f"a later row has the same {key}"
-    return ledger.exclude(frame, ~pl.col(key).is_last_distinct(), cause, key).drop(PLACE)
+    return report.exclude(frame, ~pl.col(key).is_last_distinct(), cause, key).drop(PLACE)
 
 
-def check_items(batches: list[Batch], ledger: Ledger) -> pl.DataFrame:
+def check_items(batches: list[Batch], report: ImportReport) -> pl.DataFrame:
     if not batches:
         return pl.DataFrame(schema=ITEMS)
-    items = pl.concat([_typed(batch, ledger) for batch in batches], how="diagonal")
-    return conform(newest_rows(items, "item_id", ledger), ITEMS)
+    items = pl.concat([_typed(batch, report) for batch in batches], how="diagonal")
+    return conform(newest_rows(items, "item_id", report), ITEMS)
 
 
-def _typed(batch: Batch, ledger: Ledger) -> pl.DataFrame:
+def _typed(batch: Batch, report: ImportReport) -> pl.DataFrame:
     frame = batch.frame
     columns = [clean(frame[name]) for name, clean in CLEANERS.items() if name in frame]
     if "price" in frame:
-        columns.append(values.numbers(frame, "price", batch.source, ledger))
+        columns.append(values.numbers(frame, "price", batch.source, report))
     if "in_stock" in frame:
-        columns.append(values.flags(frame, "in_stock", ledger))
+        columns.append(values.flags(frame, "in_stock", report))
     return frame.with_columns(columns)
 
 

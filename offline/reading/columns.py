@@ -4,13 +4,13 @@ from typing import Final
 
 import polars as pl
 
-from models.errors import DataError
-from offline.reading.delimited import OVERFLOW
-from offline.reading.ledger import PLACE, ROW, Ledger, quoted
-from offline.reading.loading import File
-from offline.reading.mapping import EventSource, Source
-from offline.reading.names import squeeze
-from offline.reading.proposal import guess_columns, propose, propose_columns
+from maywant.models.core.errors import DataError
+from maywant.offline.reading.delimited import OVERFLOW
+from maywant.offline.reading.import_report import PLACE, ROW, ImportReport, quoted
+from maywant.offline.reading.loading import File
+from maywant.offline.reading.mapping import EventSource, Source
+from maywant.offline.reading.names import squeeze
+from maywant.offline.reading.proposal import guess_columns, propose, propose_columns
 
 _FOOTER: Final = r"(?i)^\s*((grand )?(totals?|sum):?|\(\d+ rows?( affected)?\)|[^\w\s]+)\s*$"
 
@@ -19,20 +19,20 @@ def own_columns(frame: pl.DataFrame) -> list[str]:
     return [name for name in frame.columns if name not in (*PLACE, OVERFLOW)]
 
 
-def without_stray_rows(frame: pl.DataFrame, source: Source, ledger: Ledger) -> pl.DataFrame:
+def without_stray_rows(frame: pl.DataFrame, source: Source, report: ImportReport) -> pl.DataFrame:
     """Leave out what only delimited files have: rows that are too long, and a footer."""
     if OVERFLOW not in frame:
         return frame
     cause = "more cells than the table has columns"
     fix = f"Quote cells that hold the separator, or set data.{source.table}.separator."
-    frame = ledger.reject(frame, pl.col(OVERFLOW).is_not_null(), cause, OVERFLOW, fix)
+    frame = report.reject(frame, pl.col(OVERFLOW).is_not_null(), cause, OVERFLOW, fix)
     first = frame.columns[0]
     is_footer = pl.first().str.contains(_FOOTER)
     is_last = pl.col(ROW) == pl.col(ROW).max()
-    return ledger.exclude(frame, is_last & is_footer, "a footer", first).drop(OVERFLOW)
+    return report.exclude(frame, is_last & is_footer, "a footer", first).drop(OVERFLOW)
 
 
-def our_columns(frame: pl.DataFrame, file: File, ledger: Ledger) -> pl.DataFrame:
+def our_columns(frame: pl.DataFrame, file: File, report: ImportReport) -> pl.DataFrame:
     source, theirs = file.source, own_columns(frame)
     found = _match(theirs, file)
     if missing := _missing(found, source):
@@ -46,9 +46,9 @@ def our_columns(frame: pl.DataFrame, file: File, ledger: Ledger) -> pl.DataFrame
         found |= _features(unused, found)
     elif guesses := guess_columns(source.fields, unused, found):
         for ours, name in guesses.items():
-            ledger.warnings.append(f"The column {quoted(name)} is not read. Is it the {ours}?")
+            report.warnings.append(f"The column {quoted(name)} is not read. Is it the {ours}?")
         more = propose_columns({**source.columns, **guesses})
-        ledger.proposals.append(f"[data.{source.table}]\n{more}")
+        report.proposals.append(f"[data.{source.table}]\n{more}")
     # Not pl.col, which takes a name like ^a$ for a pattern.
     columns = [_flat(frame[name].alias(ours), file) for ours, name in found.items()]
     return frame.select(PLACE).with_columns(columns)

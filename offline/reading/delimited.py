@@ -6,9 +6,9 @@ from typing import Final, Literal
 
 import polars as pl
 
-from offline.reading.ledger import ROW
-from offline.reading.mapping import Source
-from offline.reading.names import known_names, squeeze
+from maywant.offline.reading.import_report import ROW
+from maywant.offline.reading.mapping import Source
+from maywant.offline.reading.names import known_names, squeeze
 
 OVERFLOW: Final = "_overflow"  # the first cell beyond the header's
 _SEPARATORS: Final = ",;\t|"

@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 from typing import Final
 
-from models.errors import DataError
-from offline.reading.mapping import Source
+from maywant.models.core.errors import DataError
+from maywant.offline.reading.mapping import Source
 
 PARQUET: Final = (".parquet", ".pq")
 DELIMITED: Final = (".csv", ".tsv", ".tab", ".txt")

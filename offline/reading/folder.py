@@ -6,45 +6,45 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Final
 
-from models.errors import DataError
-from models.schema import ShopData
-from offline.reading.catalogue import check_items
-from offline.reading.columns import own_columns
-from offline.reading.discovery import find_files, is_readable, name_of, unread_files
-from offline.reading.events import check_events
-from offline.reading.formats import merchant
-from offline.reading.ledger import Ledger
-from offline.reading.loading import File
-from offline.reading.mapping import EventSource, Mapping, parse_mapping
-from offline.reading.proposal import guess_table, propose, propose_files
-from offline.reading.report import Report, build_report
-from offline.reading.sources import Batch, read_batches, tracker_format
-from offline.reading.users import check_users
+from maywant.models.core.errors import DataError
+from maywant.offline.reading.catalogue import check_items
+from maywant.offline.reading.columns import own_columns
+from maywant.offline.reading.discovery import find_files, is_readable, name_of, unread_files
+from maywant.offline.reading.events import check_events
+from maywant.offline.reading.formats import merchant
+from maywant.offline.reading.import_report import ImportReport
+from maywant.offline.reading.loading import File
+from maywant.offline.reading.mapping import EventSource, Mapping, parse_mapping
+from maywant.offline.reading.proposal import guess_table, propose, propose_files
+from maywant.offline.reading.schema import ShopData
+from maywant.offline.reading.sources import Batch, read_batches, tracker_format
+from maywant.offline.reading.summary import Summary, summarise
+from maywant.offline.reading.users import check_users
 
 _MAX_SHOWN: Final = 5
 _MAX_BYTES_BESIDE_DATA: Final = 50 * 2**20
 
 
-def read_data(folder: Path, mapping: dict[str, Any]) -> tuple[ShopData, Report]:
+def read_data(folder: Path, mapping: dict[str, Any]) -> tuple[ShopData, Summary]:
     """`mapping` is the `[data]` table of maywant.toml.
 
     Raises SettingsError for a wrong mapping, and DataError for files that cannot be trusted.
     """
     settings = parse_mapping(mapping)
-    ledger = Ledger(settings.max_bad_share)
+    report = ImportReport(settings.max_bad_share)
     found = find_files(folder, settings.sources())
-    _note_unread(folder, {path for _, paths in found for path in paths}, settings, ledger)
+    _note_unread(folder, {path for _, paths in found for path in paths}, settings, report)
 
     def batches(table: str) -> list[Batch]:
         own = ((source, paths) for source, paths in found if source.table == table)
-        return [batch for pair in own for batch in read_batches(folder, *pair, ledger)]
+        return [batch for pair in own for batch in read_batches(folder, *pair, report)]
 
-    items = check_items(batches("items"), ledger)
-    events, described = check_events(batches("events"), settings.max_anonymous_share, ledger)
-    users = check_users(batches("users"), ledger)
+    items = check_items(batches("items"), report)
+    events, described = check_events(batches("events"), settings.max_anonymous_share, report)
+    users = check_users(batches("users"), report)
     if items.is_empty() and events.is_empty():
         cause = f"{folder} has no items or events. Name the files so, or map them in maywant.toml."
-        raise DataError("\n\n".join([" ".join([cause, *ledger.warnings]), *ledger.proposals]))
+        raise DataError("\n\n".join([" ".join([cause, *report.warnings]), *report.proposals]))
 
     changed = [
         p.stat().st_mtime for source, paths in found if source.table == "items" for p in paths
@@ -52,27 +52,27 @@ def read_data(folder: Path, mapping: dict[str, Any]) -> tuple[ShopData, Report]:
     if items.is_empty():
         items, changed = described, []
         origin = "the items are described by the events" if items.height else "items are bare ids"
-        ledger.warnings.append(f"There is no catalogue, so {origin}.")
+        report.warnings.append(f"There is no catalogue, so {origin}.")
     data = ShopData(items, events, users, datetime.fromtimestamp(max(changed, default=0), UTC))
-    return data, build_report(data, ledger)
+    return data, summarise(data, report)
 
 
-def _note_unread(folder: Path, read: set[Path], settings: Mapping, ledger: Ledger) -> None:
+def _note_unread(folder: Path, read: set[Path], settings: Mapping, report: ImportReport) -> None:
     unread = unread_files(folder, read)
     if not unread:
         return
     names = [name_of(path, folder) for path in unread]
     more = f" and {len(names) - _MAX_SHOWN:,} more" if len(names) > _MAX_SHOWN else ""
-    ledger.warnings.append(f"Not read: {', '.join(names[:_MAX_SHOWN])}{more}.")
+    report.warnings.append(f"Not read: {', '.join(names[:_MAX_SHOWN])}{more}.")
     if not all(map(is_readable, unread)):
-        ledger.warnings.append("Save spreadsheets and archives as CSV, JSON Lines or Parquet.")
+        report.warnings.append("Save spreadsheets and archives as CSV, JSON Lines or Parquet.")
     # Files that differ only in their digits are the days or shards of one table.
     families: dict[str, list[Path]] = {}
     for path in filter(is_readable, unread):
         families.setdefault(re.sub(r"\d", "", path.name), []).append(path)
     for paths in list(families.values())[:_MAX_SHOWN]:
         if not read or paths[0].stat().st_size < _MAX_BYTES_BESIDE_DATA:
-            ledger.proposals += _propose_for(paths, folder, settings)
+            report.proposals += _propose_for(paths, folder, settings)
 
 
 def _propose_for(paths: list[Path], folder: Path, settings: Mapping) -> list[str]:

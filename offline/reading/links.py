@@ -5,7 +5,7 @@ from typing import Final
 
 import polars as pl
 
-from offline.reading.ledger import Ledger
+from maywant.offline.reading.import_report import ImportReport
 
 _PAGE_LOAD: Final = timedelta(seconds=30)
 _LOGINS: Final = pl.Schema({"device_id": pl.String(), "user_id": pl.String()})
@@ -44,7 +44,7 @@ def with_queries(events: pl.DataFrame) -> pl.DataFrame:
     return events.with_columns(query=pl.coalesce("query", searched))
 
 
-def without_precursors(events: pl.DataFrame, ledger: Ledger) -> pl.DataFrame:
+def without_precursors(events: pl.DataFrame, report: ImportReport) -> pl.DataFrame:
     """A tap on a product and the view of its page are one click."""
     if "precursor" not in events:
         return events
@@ -56,7 +56,7 @@ def without_precursors(events: pl.DataFrame, ledger: Ledger) -> pl.DataFrame:
     # Often only the tap knows the query.
     query = pl.when("repeated").then("query").shift(1).over(same)
     events = events.with_columns(query=pl.coalesce("query", query))
-    return ledger.exclude(events, pl.col("repeated"), "repeated by the page it opened", "action")
+    return report.exclude(events, pl.col("repeated"), "repeated by the page it opened", "action")
 
 
 def _look_up(column: str, keys: pl.Series, found: pl.Series) -> pl.Expr:

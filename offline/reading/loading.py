@@ -12,12 +12,12 @@ from xml.etree.ElementTree import ParseError
 
 import polars as pl
 
-from models.errors import DataError
-from offline.reading.delimited import read_delimited
-from offline.reading.discovery import DELIMITED, JSON, PARQUET, suffix
-from offline.reading.formats.merchant import read_xml
-from offline.reading.ledger import ROW, quoted
-from offline.reading.mapping import Source
+from maywant.models.core.errors import DataError
+from maywant.offline.reading.delimited import read_delimited
+from maywant.offline.reading.discovery import DELIMITED, JSON, PARQUET, suffix
+from maywant.offline.reading.formats.merchant import read_xml
+from maywant.offline.reading.import_report import ROW, quoted
+from maywant.offline.reading.mapping import Source
 
 
 @dataclass

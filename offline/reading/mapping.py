@@ -15,8 +15,8 @@ from pydantic import (
     model_validator,
 )
 
-from models.errors import SettingsError
-from models.schema import EVENTS, ITEMS
+from maywant.models.core.errors import SettingsError
+from maywant.offline.reading.schema import EVENTS, ITEMS
 
 Action = Literal["click", "favorite", "cart", "purchase", "search", "shown"]
 Share = Annotated[float, Field(ge=0, le=1)]

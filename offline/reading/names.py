@@ -2,8 +2,8 @@
 
 from typing import Final
 
-from models.text import fold
-from offline.reading.mapping import Source
+from maywant.models.text.normalization import fold
+from maywant.offline.reading.mapping import Source
 
 # Only ever proposed, never applied: a shop's "price" or "id" can mean several things.
 USUAL_COLUMNS: Final = {

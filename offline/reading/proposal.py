@@ -5,11 +5,11 @@ from collections.abc import Iterable, Mapping
 
 import polars as pl
 
-from models.limits import ACTIONS
-from offline.reading.delimited import OVERFLOW
-from offline.reading.ledger import PLACE
-from offline.reading.mapping import EventSource, ItemSource
-from offline.reading.names import USUAL_ACTIONS, USUAL_COLUMNS, known_names, squeeze
+from maywant.models.core.actions import ACTIONS
+from maywant.offline.reading.delimited import OVERFLOW
+from maywant.offline.reading.import_report import PLACE
+from maywant.offline.reading.mapping import EventSource, ItemSource
+from maywant.offline.reading.names import USUAL_ACTIONS, USUAL_COLUMNS, known_names, squeeze
 
 _TIME = r"^\s*(\d{1,4}[-/.]\d\d?[-/.]\d{1,4}\b.*|1\d{9}(\d{3})*)$"
 _MAX_ACTIONS = 20

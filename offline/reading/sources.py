@@ -6,18 +6,18 @@ from typing import Final
 
 import polars as pl
 
-from models.errors import DataError
-from offline.reading.columns import our_columns, own_columns, without_stray_rows
-from offline.reading.delimited import OVERFLOW
-from offline.reading.discovery import name_of
-from offline.reading.formats import merchant
-from offline.reading.formats.ga4 import GA4
-from offline.reading.formats.nested import Tracker
-from offline.reading.formats.segment import SEGMENT
-from offline.reading.formats.ubi import UBI
-from offline.reading.ledger import Ledger
-from offline.reading.loading import File
-from offline.reading.mapping import EventSource, ItemSource, Source
+from maywant.models.core.errors import DataError
+from maywant.offline.reading.columns import our_columns, own_columns, without_stray_rows
+from maywant.offline.reading.delimited import OVERFLOW
+from maywant.offline.reading.discovery import name_of
+from maywant.offline.reading.formats import merchant
+from maywant.offline.reading.formats.ga4 import GA4
+from maywant.offline.reading.formats.nested import Tracker
+from maywant.offline.reading.formats.segment import SEGMENT
+from maywant.offline.reading.formats.ubi import UBI
+from maywant.offline.reading.import_report import ImportReport
+from maywant.offline.reading.loading import File
+from maywant.offline.reading.mapping import EventSource, ItemSource, Source
 
 _TRACKERS: Final = {"ga4": GA4, "segment": SEGMENT, "ubi": UBI}
 # Their specifications fix these, whatever the shop's other files use.
@@ -33,12 +33,14 @@ class Batch:
     tracker: Tracker | None
 
 
-def read_batches(folder: Path, source: Source, paths: list[Path], ledger: Ledger) -> list[Batch]:
+def read_batches(
+    folder: Path, source: Source, paths: list[Path], report: ImportReport
+) -> list[Batch]:
     alike: dict[tuple[str | None, frozenset[object]], list[pl.DataFrame]] = {}
     for path in paths:
         file = File(path, name_of(path, folder), source)
         format = tracker_format(file)
-        frame = _translated(file, format, ledger)
+        frame = _translated(file, format, report)
         if frame is not None:
             typed = frozenset(pair for pair in frame.schema.items() if pair[1] != pl.String)
             alike.setdefault((format, typed), []).append(frame)
@@ -64,9 +66,9 @@ def tracker_format(file: File) -> str | None:
     return next((name for name, tracker in _TRACKERS.items() if tracker.recognises(names)), None)
 
 
-def _translated(file: File, format: str | None, ledger: Ledger) -> pl.DataFrame | None:
+def _translated(file: File, format: str | None, report: ImportReport) -> pl.DataFrame | None:
     source, tracker = file.source, _TRACKERS[format] if format else None
-    frame = ledger.enter(file.name, source.table, file.read(tracker.schema if tracker else None))
+    frame = report.enter(file.name, source.table, file.read(tracker.schema if tracker else None))
     if frame.is_empty() and (tracker or len(own_columns(frame)) == 0):
         return None
     if tracker and isinstance(source, EventSource):
@@ -79,9 +81,9 @@ def _translated(file: File, format: str | None, ledger: Ledger) -> pl.DataFrame 
         except pl.exceptions.PolarsError as error:
             cause = repr(str(error).partition("\n")[0])
             raise DataError(f"{file.name} does not follow the {format} format: {cause}.") from None
-    frame = without_stray_rows(frame, source, ledger)
+    frame = without_stray_rows(frame, source, report)
     if isinstance(source, ItemSource):
         unsaid = source.format is None and not source.columns
         if source.format == "merchant" or (unsaid and merchant.is_feed(frame.columns)):
             frame = merchant.translate(frame)
-    return our_columns(frame, file, ledger)
+    return our_columns(frame, file, report)

@@ -5,12 +5,12 @@ from typing import Final
 
 import polars as pl
 
-from models.errors import SettingsError
-from models.limits import EARLIEST_TIME, LATEST_TIME
-from models.schema import TIME
-from offline.reading.ledger import Ledger
-from offline.reading.mapping import Source
-from offline.reading.values import as_id
+from maywant.models.core.errors import SettingsError
+from maywant.models.core.limits import EARLIEST_TIME, LATEST_TIME
+from maywant.offline.reading.import_report import ImportReport
+from maywant.offline.reading.mapping import Source
+from maywant.offline.reading.schema import TIME
+from maywant.offline.reading.values import as_id
 
 _DATES: Final = (
     *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日"),
@@ -26,9 +26,11 @@ _EXCEL_DAYS_TO_1970: Final = 25_569
 _SAMPLE: Final = 100
 
 
-def with_times(frame: pl.DataFrame, name: str, source: Source, ledger: Ledger) -> pl.DataFrame:
+def with_times(
+    frame: pl.DataFrame, name: str, source: Source, report: ImportReport
+) -> pl.DataFrame:
     """`frame` with `name` in UTC, less the rows whose time is there but cannot be read."""
-    parsed = parse_times(frame, name, source, ledger)
+    parsed = parse_times(frame, name, source, report)
     column = pl.col(name)
     given = column if frame[name].dtype.is_temporal() else as_id(column)
     frame = frame.with_columns(_time=parsed)
@@ -38,11 +40,11 @@ def with_times(frame: pl.DataFrame, name: str, source: Source, ledger: Ledger) -
             'data.events.date_format, such as "%d/%m/%y %H:%M", "%s" or "excel".'
         )
         unread = given.is_not_null() & pl.col("_time").is_null()
-        frame = ledger.reject(frame, unread, f"{name} cannot be read", name, fix)
+        frame = report.reject(frame, unread, f"{name} cannot be read", name, fix)
     return frame.drop(name).rename({"_time": name})
 
 
-def parse_times(frame: pl.DataFrame, name: str, source: Source, ledger: Ledger) -> pl.Series:
+def parse_times(frame: pl.DataFrame, name: str, source: Source, report: ImportReport) -> pl.Series:
     column = frame[name]
     if column.dtype == pl.Date:
         column = column.cast(pl.Datetime("us"))
@@ -54,7 +56,7 @@ def parse_times(frame: pl.DataFrame, name: str, source: Source, ledger: Ledger) 
         times = _epochs(column)
         if times.null_count() > column.null_count():
             rest = frame.filter(times.is_null())
-            times = times.scatter(times.is_null().arg_true(), _spelled(rest, name, source, ledger))
+            times = times.scatter(times.is_null().arg_true(), _spelled(rest, name, source, report))
     usable = times.is_between(EARLIEST_TIME, LATEST_TIME, closed="left")
     return times if usable.all() else pl.select(pl.when(usable).then(times)).to_series()
 
@@ -106,9 +108,9 @@ def _as_set(text: pl.Series, form: str, source: Source) -> pl.Series:
         raise SettingsError(f"data.events.date_format is {form!r}: {error}") from None
 
 
-def _spelled(frame: pl.DataFrame, name: str, source: Source, ledger: Ledger) -> pl.Series:
+def _spelled(frame: pl.DataFrame, name: str, source: Source, report: ImportReport) -> pl.Series:
     text = _tidy(frame[name].cast(pl.String).str.strip_chars())
-    order = _day_and_month(frame, text, name, ledger)
+    order = _day_and_month(frame, text, name, report)
     dates = [*_DATES, *(mark.join((*order, "%Y")) for mark in "/.-")]
     times = _first_fit(text, _with_clocks(dates), source.timezone)
     for length, form in _COMPACT.items():
@@ -129,7 +131,9 @@ def _with_clocks(dates: list[str]) -> list[str]:
     return [date + clock for date in dates for clock in (*clocks, "")]
 
 
-def _day_and_month(frame: pl.DataFrame, text: pl.Series, name: str, ledger: Ledger) -> list[str]:
+def _day_and_month(
+    frame: pl.DataFrame, text: pl.Series, name: str, report: ImportReport
+) -> list[str]:
     """Their order in dates like 03/04/2024, which some day above 12 must give away."""
     year_last = text.str.contains(_YEAR_LAST)
     frame = frame.filter(year_last)
@@ -139,10 +143,10 @@ def _day_and_month(frame: pl.DataFrame, text: pl.Series, name: str, ledger: Ledg
     if day_first.any() and month_first.any():
         rarer = min(day_first, month_first, key=lambda found: found.sum())
         cause = "some dates have the day first and others the month"
-        raise ledger.error(frame.filter(rarer), cause, name, fix)
+        raise report.error(frame.filter(rarer), cause, name, fix)
     either = frame.filter(parts["first"] != parts["second"])
     if either.height and not (day_first.any() or month_first.any()):
-        raise ledger.error(either, "either the day or the month may come first", name, fix)
+        raise report.error(either, "either the day or the month may come first", name, fix)
     return ["%m", "%d"] if month_first.any() else ["%d", "%m"]
 
 

@@ -5,9 +5,9 @@ from typing import Final
 
 import polars as pl
 
-from models.limits import MAX_ID_LENGTH, MAX_TEXT_LENGTH
-from offline.reading.ledger import Ledger
-from offline.reading.mapping import Source
+from maywant.models.core.limits import MAX_ID_LENGTH, MAX_TEXT_LENGTH
+from maywant.offline.reading.import_report import ImportReport
+from maywant.offline.reading.mapping import Source
 
 _PLACEHOLDERS: Final = [
     *("", "(not set)", "(not provided)", "(none)", "(data deleted)", "<obfuscated>", "<Other>"),
@@ -53,9 +53,9 @@ def id_lists(column: pl.Series) -> pl.Series:
     return lists.list.drop_nulls()
 
 
-def without_broken_ids(frame: pl.DataFrame, name: str, ledger: Ledger) -> pl.DataFrame:
+def without_broken_ids(frame: pl.DataFrame, name: str, report: ImportReport) -> pl.DataFrame:
     column = pl.col(name)
-    frame = ledger.reject(
+    frame = report.reject(
         frame,
         column.str.contains(r"^\d(\.\d+)?[eE]\+\d+$"),
         f"{name} was rounded like a number",
@@ -63,7 +63,7 @@ def without_broken_ids(frame: pl.DataFrame, name: str, ledger: Ledger) -> pl.Dat
         "Export it as text.",
     )
     cause = f"{name} has over {MAX_ID_LENGTH} characters"
-    return ledger.reject(frame, column.str.len_chars() > MAX_ID_LENGTH, cause, name)
+    return report.reject(frame, column.str.len_chars() > MAX_ID_LENGTH, cause, name)
 
 
 def text(column: pl.Series) -> pl.Series:
@@ -89,7 +89,9 @@ def category(column: pl.Series) -> pl.Series:
     return text(path)
 
 
-def parse_numbers(frame: pl.DataFrame, name: str, source: Source, ledger: Ledger) -> pl.Series:
+def parse_numbers(
+    frame: pl.DataFrame, name: str, source: Source, report: ImportReport
+) -> pl.Series:
     """Null where a value is no number. The column as a whole decides what 1,234 means."""
     column = frame[name]
     if column.dtype.is_numeric():
@@ -111,7 +113,7 @@ def parse_numbers(frame: pl.DataFrame, name: str, source: Source, ledger: Ledger
     elif points == commas and len(either):
         rows = frame.filter(column.cast(pl.String).is_in(either.implode()))
         fix = f'Set data.{source.table}.decimal to "." or ",".'
-        raise ledger.error(rows, f"{name} may have decimals or thousands", name, fix)
+        raise report.error(rows, f"{name} may have decimals or thousands", name, fix)
     else:
         parsed = comma.fill_null(point) if commas else point.fill_null(comma)
     return column.cast(pl.String).replace_strict(
@@ -119,16 +121,16 @@ def parse_numbers(frame: pl.DataFrame, name: str, source: Source, ledger: Ledger
     )
 
 
-def numbers(frame: pl.DataFrame, name: str, source: Source, ledger: Ledger) -> pl.Series:
-    parsed = parse_numbers(frame, name, source, ledger)
+def numbers(frame: pl.DataFrame, name: str, source: Source, report: ImportReport) -> pl.Series:
+    parsed = parse_numbers(frame, name, source, report)
     unread = as_id(pl.col(name)).is_not_null() & parsed.is_null()
     fix = f"Its decimal mark is data.{source.table}.decimal." if source.decimal else ""
     if parsed.null_count() > frame[name].null_count():
-        ledger.fault(frame, unread, f"{name} is no number (the value only)", name, fix)
+        report.fault(frame, unread, f"{name} is no number (the value only)", name, fix)
     return parsed
 
 
-def flags(frame: pl.DataFrame, name: str, ledger: Ledger) -> pl.Series:
+def flags(frame: pl.DataFrame, name: str, report: ImportReport) -> pl.Series:
     """A word such as `yes` or `out of stock`, or a count."""
     word = as_id(pl.col(name))
     flag = pl.coalesce(
@@ -138,7 +140,7 @@ def flags(frame: pl.DataFrame, name: str, ledger: Ledger) -> pl.Series:
         word.cast(pl.Float64, strict=False) > 0,
     )
     cause = f"{name} is neither true, false nor a count (the value only)"
-    ledger.fault(frame, word.is_not_null() & flag.is_null(), cause, name)
+    report.fault(frame, word.is_not_null() & flag.is_null(), cause, name)
     return frame.select(flag.alias(name)).to_series()
 
 

@@ -10,12 +10,12 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from models.schema import EVENTS, ShopData
-from offline.simulator.catalogue import make_catalogue
-from offline.simulator.events import act_out
-from offline.simulator.shoppers import make_shoppers
-from offline.simulator.visits import plan_steps
-from offline.simulator.vocabulary import MISSIONS
+from maywant.offline.reading.schema import EVENTS, ShopData
+from maywant.offline.simulator.catalogue import make_catalogue
+from maywant.offline.simulator.events import act_out
+from maywant.offline.simulator.shoppers import make_shoppers
+from maywant.offline.simulator.visits import plan_steps
+from maywant.offline.simulator.vocabulary import MISSIONS
 
 __all__ = ["MISSIONS", "simulate", "write_shop"]
 

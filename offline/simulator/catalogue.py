@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from models.schema import ITEMS
-from offline.simulator.vocabulary import (
+from maywant.offline.reading.schema import ITEMS
+from maywant.offline.simulator.vocabulary import (
     MISSIONS,
     MODEL_WORDS,
     STYLES,

@@ -6,11 +6,11 @@ import numpy as np
 import polars as pl
 from scipy.special import expit
 
-from models.schema import EVENTS
-from offline.simulator.catalogue import Catalogue, Floats, Ints
-from offline.simulator.searches import FORM_SHARES, Form, Shelves, typed_queries
-from offline.simulator.shoppers import Shoppers
-from offline.simulator.visits import HOUR
+from maywant.offline.reading.schema import EVENTS
+from maywant.offline.simulator.catalogue import Catalogue, Floats, Ints
+from maywant.offline.simulator.searches import FORM_SHARES, Form, Shelves, typed_queries
+from maywant.offline.simulator.shoppers import Shoppers
+from maywant.offline.simulator.visits import HOUR
 
 _RESULTS = 8
 _POSITION_BIAS = 0.1 - 0.35 * np.arange(_RESULTS)  # log-odds of a click

@@ -5,8 +5,8 @@ from enum import IntEnum
 import numpy as np
 import polars as pl
 
-from offline.simulator.catalogue import Catalogue, Ints
-from offline.simulator.vocabulary import STYLES, TYPES
+from maywant.offline.simulator.catalogue import Catalogue, Ints
+from maywant.offline.simulator.vocabulary import STYLES, TYPES
 
 
 class Form(IntEnum):

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from offline.simulator.catalogue import Catalogue, Floats, Ints, skewed
-from offline.simulator.vocabulary import HOUSEHOLDS, STYLES
+from maywant.offline.simulator.catalogue import Catalogue, Floats, Ints, skewed
+from maywant.offline.simulator.vocabulary import HOUSEHOLDS, STYLES
 
 _USUAL_AGE = np.array([33, 40, 41, 22, 69])  # of each household
 

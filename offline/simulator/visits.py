@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
-from offline.simulator.catalogue import Catalogue, Floats, skewed
-from offline.simulator.shoppers import Shoppers
+from maywant.offline.simulator.catalogue import Catalogue, Floats, skewed
+from maywant.offline.simulator.shoppers import Shoppers
 
 HOUR = 3_600
 DAY = 24 * HOUR

@@ -8,7 +8,9 @@ from typing import Final
 
 import numpy as np
 
-_SHOP: Final = tomllib.loads(files("offline.simulator").joinpath("shop.toml").read_text("utf-8"))
+_SHOP: Final = tomllib.loads(
+    files("maywant.offline.simulator").joinpath("shop.toml").read_text("utf-8")
+)
 
 STYLES: Final = 4  # attributes per type; a shopper prefers the same position in every type
 MISSIONS: Final[tuple[tuple[str, ...], ...]] = tuple(map(tuple, _SHOP["missions"]))

@@ -1,134 +1,189 @@
 """Builds a release's tables from the events before a given time."""
 
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Self
 
 import numpy as np
 import polars as pl
+from safetensors.numpy import load_file, save_file
 from scipy import sparse
 
-from models import neighbours
-from models.arrays import Array
-from models.clicks import Clicks
-from models.counts import ITEM_HALF_LIVES, Counts
-from models.embeddings import DIMENSIONS, Embeddings
-from models.entries import describe_entries
-from models.keys import Vocabulary
-from models.knowledge import PastQueries, Tables
-from models.lexicon import Lexicon
-from models.matrices import members
-from models.pool import Pool
-from models.safety import BlockList
-from models.settings import ModelSettings
-from models.topics import Topics
-from offline.corpus import Corpus, activity_of
-from offline.tables import graphs, shards, taxonomy
-from offline.tables.hignn import HiGNN, Level
-from offline.tables.indexes import build_index, query_given_item
-from offline.tables.intents import Intents, Queries, catalogue_phrases, find_intents, typed_queries
+from maywant.models.artifacts import Artifacts, PastQueries
+from maywant.models.core.arrays import Array
+from maywant.models.core.matrices import members
+from maywant.models.embeddings.neighbours import Neighbours
+from maywant.models.embeddings.topics import Topics
+from maywant.models.embeddings.vectors import DIMENSIONS, Embeddings
+from maywant.models.queries.descriptions import describe_queries
+from maywant.models.queries.pool import Pool
+from maywant.models.settings import ModelSettings
+from maywant.models.signals.clicks import Clicks
+from maywant.models.signals.counts import ITEM_HALF_LIVES, Counts
+from maywant.models.signals.shopper import Shoppers
+from maywant.models.text.lexicon import Lexicon
+from maywant.models.text.safety import BlockList
+from maywant.offline.dataset.corpus import Corpus, activity_of
+from maywant.offline.tables import graphs, shards, taxonomy
+from maywant.offline.tables.graphs import Placed
+from maywant.offline.tables.hignn import HiGNN, Level
+from maywant.offline.tables.indexes import build_index, query_given_item
+from maywant.offline.tables.query_pool import (
+    PoolDraft,
+    Queries,
+    build_pool,
+    catalogue_phrases,
+    typed_queries,
+)
 
 _MOST_PAST_QUERIES = 100_000
 _CLICKS_KEPT = 300
 _NO_VECTORS = np.zeros((0, DIMENSIONS), np.float32)
 
 
+@dataclass(frozen=True)
+class QueryLog:
+    """What shoppers had typed, and chosen, before some time."""
+
+    before: int
+    typed: Queries
+    answered: Queries  # those of them that led to a click
+    pool: PoolDraft
+
+
+@dataclass(frozen=True)
+class GraphWeights:
+    """What each graph's learning goes on from."""
+
+    collaborative: Mapping[str, Array] = field(default_factory=dict)
+    topic: Mapping[str, Array] = field(default_factory=dict)
+
+    @classmethod
+    def load(cls, release: Path) -> Self:
+        return cls(*(load_file(_weights_file(release, it.name)) for it in fields(cls)))
+
+    def save(self, release: Path) -> None:
+        (release / "networks").mkdir(exist_ok=True)
+        for name, weights in vars(self).items():
+            save_file(dict(weights), _weights_file(release, name))
+
+
+def _weights_file(release: Path, graph: str) -> Path:
+    return release / "networks" / f"{graph}_graph.safetensors"
+
+
+@dataclass(frozen=True)
+class Graphs:
+    embeddings: Embeddings
+    topics: Topics
+    weights: GraphWeights
+
+
+@dataclass(frozen=True)
 class TableBuilder:
-    """Call `build` with later and later times: the graphs learn on from one call to the next."""
+    """Three steps, each of which depends on its arguments alone: queries, graphs, tables."""
 
-    def __init__(
-        self, corpus: Corpus, shoppers: Vocabulary, data: shards.Shards, settings: ModelSettings
-    ) -> None:
-        self._corpus, self._shoppers, self._data, self._settings = corpus, shoppers, data, settings
-        self._blocked = BlockList(settings.blocked_queries)
-        self._phrases = catalogue_phrases(corpus, self._blocked)
-        self.graphs = {
-            name: HiGNN(data.workers, name == "topic", settings.alpha, settings.seed)
-            for name in ("taste", "topic")
-        }
-        self._last: tuple[Embeddings, Topics] | None = None
+    corpus: Corpus
+    shoppers: Shoppers
+    data: shards.Shards
+    settings: ModelSettings
+    graph_effort: float = 1  # the share of the usual steps, when going on from earlier weights
 
-    @property
-    def has_last_graphs(self) -> bool:
-        return self._last is not None
+    @cached_property
+    def _blocked(self) -> BlockList:
+        return BlockList(self.settings.blocked_queries)
 
-    def build(self, before: int, *, last_graphs: bool) -> Tables:
-        """With `last_graphs` the topic tree is built whole, and later calls keep the embeddings."""
-        corpus, catalogue = self._corpus, self._corpus.catalogue
-        events = corpus.between(0, before)
+    @cached_property
+    def _phrases(self) -> Queries:
+        return catalogue_phrases(self.corpus, self._blocked)
+
+    def queries(self, before: int) -> QueryLog:
         typed, searchers = typed_queries(
-            corpus,
-            self._data.total(shards.searchers, before),
-            self._data.total(shards.choosers, before),
+            self.corpus,
+            self.data.total(shards.searchers, before),
+            self.data.total(shards.choosers, before),
         )
-        intents = find_intents(typed, searchers, self._phrases, catalogue, self._blocked)
+        pool = build_pool(typed, searchers, self._phrases, self.corpus.catalogue, self._blocked)
         answered = typed.take(np.diff(typed.chosen.indptr).nonzero()[0][:_MOST_PAST_QUERIES])
-        embeddings, topics = self._last or self._embed(events, answered, intents, last_graphs)
-        if last_graphs:
-            self._last = embeddings, topics
-        entries = describe_entries(
-            intents.entries.texts, intents.entries.chosen, catalogue, embeddings
-        )
-        pool = Pool(entries, intents.meanings)
+        return QueryLog(before, typed, answered, pool)
 
-        counts = Counts.empty().plus(activity_of(events), before, pool, len(catalogue))
-        shown = typed.by_product(self._data.total(shards.viewers, before, catalogue.vocabulary))
+    def graphs(self, log: QueryLog, start: GraphWeights, *, whole_tree: bool) -> Graphs:
+        """Without `whole_tree` the topics are unlabelled leaves, which is enough to train on."""
+        catalogue, events = self.corpus.catalogue, self.corpus.between(0, log.before)
+        collaborative = self._hignn(start.collaborative, shared=False)
+        topic = self._hignn(start.topic, shared=True)
+        with ThreadPoolExecutor(1) as beside:
+            learning = beside.submit(self._collaborative_levels, collaborative, events)
+            by_queries, topic_levels = self._topic_levels(topic, events, log, whole_tree)
+            by_shoppers, levels = learning.result()
+        vectors = graphs.scattered(topic_levels[0].right, by_queries.products, len(catalogue))
+        shoppers = len(self.shoppers.vocabulary.keys)
+        embeddings = graphs.embeddings_of(levels, by_shoppers, vectors, shoppers, catalogue)
+        labels = (
+            _labels(log.pool.queries, self._phrases) if whole_tree else log.typed.take(np.arange(0))
+        )
+        topics = taxonomy.build_topics(
+            topic_levels, by_queries.products, embeddings.topic_vectors.whole(), labels, catalogue
+        )
+        return Graphs(embeddings, topics, GraphWeights(collaborative.state, topic.state))
+
+    def tables(self, log: QueryLog, learned: Graphs) -> Artifacts:
+        catalogue, embeddings, before = self.corpus.catalogue, learned.embeddings, log.before
+        queries, mapping = log.pool.queries, log.pool.mapping
+        pool = Pool(describe_queries(queries.texts, queries.chosen, catalogue, embeddings), mapping)
+        activity = activity_of(self.corpus.between(0, before))
+        counts = Counts.empty().plus(activity, before, pool, len(catalogue))
+        del activity
+        shown = log.typed.by_product(self.data.total(shards.viewers, before, catalogue.vocabulary))
         index = build_index(
-            query_given_item(intents.entries.chosen, intents.of_typed @ shown),
-            self._data.total(shards.followers, before, intents.meanings, len(catalogue)),
-            topics.of_item,
+            query_given_item(queries.chosen, log.pool.of_typed @ shown),
+            self.data.total(shards.followers, before, mapping, len(catalogue)),
+            learned.topics.of_item,
             catalogue.about.category,
             popularity=counts.items[:, :, -1].sum(1),
         )
         in_stock = catalogue.offers.in_stock[:, None]
-        return Tables(
+        return Artifacts(
+            catalogue=catalogue,
+            shoppers=self.shoppers,
             pool=pool,
             index=index,
             counts=replace(
                 counts, clicks=Clicks.empty(len(ITEM_HALF_LIVES)), marks=counts.recent_marks()
             ),
             clicks=counts.clicks.strongest(_CLICKS_KEPT),
-            past_queries=PastQueries(Lexicon.of(answered.texts), answered.keys),
-            shown=np.stack([shown.sum(0), ((shown > 0) * typed.chosen).sum(0)], axis=1),
+            past_queries=PastQueries(Lexicon.of(log.answered.texts), log.answered.keys),
+            impressions=np.stack([shown.sum(0), ((shown > 0) * log.typed.chosen).sum(0)], axis=1),
             embeddings=embeddings,
-            topics=topics,
-            taste_index=neighbours.build(embeddings.items.vectors * in_stock),
-            topic_index=neighbours.build(embeddings.topic_vectors * in_stock),
+            topics=learned.topics,
+            collaborative_index=Neighbours.of(embeddings.items.vectors.whole() * in_stock),
+            topic_index=Neighbours.of(embeddings.topic_vectors.whole() * in_stock),
         )
 
-    def _embed(
-        self, events: pl.DataFrame, typed: Queries, intents: Intents, whole_tree: bool
-    ) -> tuple[Embeddings, Topics]:
-        catalogue = self._corpus.catalogue
-        with ThreadPoolExecutor(1) as beside:
-            tastes = beside.submit(self._taste_levels, events)
-            by_queries, topic = self._topic_levels(events, typed, intents, whole_tree)
-            by_shoppers, taste = tastes.result()
-        vectors = graphs.scattered(topic[0].right, by_queries.products, len(catalogue))
-        shoppers = len(self._shoppers.keys)
-        embeddings = graphs.embeddings_of(taste, by_shoppers, vectors, shoppers, catalogue)
-        labels = _labels(intents.entries, self._phrases) if whole_tree else typed.take(np.arange(0))
-        return embeddings, taxonomy.build_topics(
-            topic, by_queries.products, embeddings.topic_vectors, labels, catalogue
-        )
+    def _hignn(self, start: Mapping[str, Array], *, shared: bool) -> HiGNN:
+        alpha, seed = self.settings.alpha, self.settings.seed
+        return HiGNN(self.data.workers, shared, alpha, seed, dict(start), self.graph_effort)
 
-    def _taste_levels(self, events: pl.DataFrame) -> tuple[graphs.Placed, list[Level]]:
-        placed = graphs.shopper_graph(events, self._shoppers, self._corpus.catalogue)
+    def _collaborative_levels(
+        self, hignn: HiGNN, events: pl.DataFrame
+    ) -> tuple[Placed, list[Level]]:
+        placed = graphs.shopper_graph(events, self.shoppers.vocabulary, self.corpus.catalogue)
         if not placed.graph.edges.nnz:
-            return placed, _no_levels(self._settings.levels)
-        hignn = self.graphs["taste"]
-        return placed, hignn.levels(placed.graph, [hignn.cluster] * (self._settings.levels - 1))
+            return placed, _no_levels(self.settings.levels)
+        return placed, hignn.levels(placed.graph, [hignn.cluster] * (self.settings.levels - 1))
 
     def _topic_levels(
-        self, events: pl.DataFrame, typed: Queries, intents: Intents, whole_tree: bool
-    ) -> tuple[graphs.Placed, list[Level]]:
-        catalogue = self._corpus.catalogue
-        is_thin = intents.meanings.from_catalogue and len(self._phrases.texts) > 0
+        self, hignn: HiGNN, events: pl.DataFrame, log: QueryLog, whole_tree: bool
+    ) -> tuple[Placed, list[Level]]:
+        catalogue, seed = self.corpus.catalogue, self.settings.seed
+        is_thin = log.pool.mapping.from_catalogue and len(self._phrases.texts) > 0
         together = graphs.visits(events, len(catalogue)) if is_thin else None
-        placed = graphs.query_graph(typed, self._phrases, together, catalogue)
+        placed = graphs.query_graph(log.answered, self._phrases, together, catalogue)
         if not placed.graph.edges.nnz:
             return placed, _no_levels(1)
-        hignn, seed = self.graphs["topic"], self._settings.seed
         if not whole_tree:
             return placed, hignn.levels(placed.graph, [partial(taxonomy.usual_leaves, seed=seed)])
         leaves = partial(
@@ -144,11 +199,11 @@ def _no_levels(count: int) -> list[Level]:
     return [*linked, Level(_NO_VECTORS, _NO_VECTORS)]
 
 
-def _labels(entries: Queries, phrases: Queries) -> Queries:
+def _labels(pooled: Queries, phrases: Queries) -> Queries:
     """The pool, and the catalogue's phrases: those are safe too, and name what nobody searched."""
-    keys = np.append(entries.keys, phrases.keys)
+    keys = np.append(pooled.keys, phrases.keys)
     first = np.unique(keys, return_index=True)[1]
     same = members(keys[first].searchsorted(keys))
-    texts = entries.texts + phrases.texts
-    chosen = same @ sparse.vstack([entries.chosen, phrases.chosen], format="csr")
+    texts = pooled.texts + phrases.texts
+    chosen = same @ sparse.vstack([pooled.chosen, phrases.chosen], format="csr")
     return Queries([texts[row] for row in first], keys[first], chosen.tocsr())

@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy import sparse
 
-from models.arrays import Array
-from models.catalogue import Catalogue
-from models.lexicon import terms_of
-from models.matrices import top_columns
-from models.pool import TEXT_WORDS
-from models.text import stem, words
+from maywant.models.catalogue.products import Catalogue
+from maywant.models.core.arrays import Array
+from maywant.models.core.matrices import top_columns
+from maywant.models.queries.pool import TEXT_WORDS
+from maywant.models.text.lexicon import terms_of
+from maywant.models.text.normalization import stem, words
 
 _MOST_FORMS = 100_000
 _SHORTEST = 4

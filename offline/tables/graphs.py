@@ -6,17 +6,23 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from models.activity import ACTION_WEIGHTS, ITEM_ACTIONS
-from models.arrays import Array, unit
-from models.catalogue import Catalogue
-from models.clock import DAY
-from models.embeddings import DIMENSIONS, Embeddings, WordVectors, unit_halves
-from models.keys import Vocabulary
-from models.lexicon import WIDTH, terms_of
-from models.matrices import means, term_counts
-from models.pool import TEXT_WORDS
-from offline.tables.hignn import Graph, Level, hierarchy
-from offline.tables.intents import Queries
+from maywant.models.catalogue.products import Catalogue
+from maywant.models.core.actions import ITEM_ACTIONS
+from maywant.models.core.arrays import Array, Matrix, unit
+from maywant.models.core.clock import DAY
+from maywant.models.core.keys import Vocabulary
+from maywant.models.core.matrices import means, term_counts
+from maywant.models.embeddings.vectors import (
+    DIMENSIONS,
+    Embeddings,
+    WordVectors,
+    cold_start_vectors,
+)
+from maywant.models.queries.pool import TEXT_WORDS
+from maywant.models.signals.activity import ACTION_WEIGHTS
+from maywant.models.text.lexicon import WIDTH, terms_of
+from maywant.offline.tables.hignn import Graph, Level, hierarchy
+from maywant.offline.tables.query_pool import Queries
 
 _MOST_ITEMS_A_SHOPPER = 2_000
 _SKETCH = 96
@@ -81,7 +87,7 @@ def query_graph(
     left_terms = np.zeros((len(left), TEXT_WORDS), np.uint32)
     for node, row in enumerate(left[left < len(texts)]):
         left_terms[node] = terms_of(texts[row], TEXT_WORDS)
-    right_terms = catalogue.lexicon.texts.terms[products, :WIDTH]
+    right_terms = catalogue.lexicon.texts.terms[products][:, :WIDTH]
     terms = np.unique(np.concatenate([[np.uint32(0)], left_terms.ravel(), right_terms.ravel()]))
     idf = catalogue.lexicon.idf(catalogue.lexicon.frequency(terms))
     features = (_bag_of_words(found, terms, idf) for found in (left_terms, right_terms))
@@ -111,40 +117,39 @@ def title_sketches(graph: Graph, seed: int) -> Array:
 
 
 def embeddings_of(
-    taste: list[Level], placed: Placed, topic_vectors: Array, shoppers: int, catalogue: Catalogue
+    levels: list[Level], placed: Placed, topic_vectors: Array, shoppers: int, catalogue: Catalogue
 ) -> Embeddings:
     """With a vector from its title or category for each product that is in no graph."""
-    left = [level.left_clusters for level in taste if level.left_clusters is not None]
-    right = [level.right_clusters for level in taste if level.right_clusters is not None]
+    left = [level.left_clusters for level in levels if level.left_clusters is not None]
+    right = [level.right_clusters for level in levels if level.right_clusters is not None]
     by_shopper, shopper_centroids = hierarchy(
-        [level.left for level in taste], left, placed.left_rows, shoppers
+        [level.left for level in levels], left, placed.left_rows, shoppers
     )
     by_item, item_centroids = hierarchy(
-        [level.right for level in taste], right, placed.products, len(catalogue)
+        [level.right for level in levels], right, placed.products, len(catalogue)
     )
-    vectors = np.hstack([by_item.vectors, topic_vectors])
+    vectors = np.hstack([by_item.vectors.whole(), topic_vectors])
     word_vectors = _word_vectors(vectors, catalogue)
-    titles = catalogue.lexicon.texts.terms[:, :WIDTH]
-    by_words = term_counts(titles, word_vectors.terms) @ word_vectors.vectors
     labels, categories = np.unique(catalogue.about.category, return_inverse=True)
     by_category = means(vectors, categories) * (labels > 0)[:, None]
-    guessed = unit_halves(by_words + 0.1 * by_category[categories])
+    titles = catalogue.lexicon.texts.terms.whole()[:, :WIDTH]
+    guessed = cold_start_vectors(word_vectors, titles, by_category[categories])
     halves = vectors.reshape(len(vectors), 2, DIMENSIONS)
     halves = np.where(halves.any(2, keepdims=True), halves, guessed.reshape(halves.shape))
-    cold = ~by_item.vectors.any(1)
+    cold = ~by_item.vectors.whole().any(1)
     by_item.clusters[cold] = item_centroids.place(halves[cold, 0])
     return Embeddings(
-        shoppers=replace(by_shopper, vectors=by_shopper.vectors.astype(np.float16)),
-        items=replace(by_item, vectors=halves[:, 0].astype(np.float32)),
+        shoppers=replace(by_shopper, vectors=Matrix(by_shopper.vectors.whole().astype(np.float16))),
+        items=replace(by_item, vectors=Matrix(halves[:, 0].astype(np.float32))),
         shopper_centroids=shopper_centroids,
         item_centroids=item_centroids,
-        topic_vectors=halves[:, 1].astype(np.float32),
+        topic_vectors=Matrix(halves[:, 1].astype(np.float32)),
         words=word_vectors,
     )
 
 
 def _word_vectors(vectors: Array, catalogue: Catalogue) -> WordVectors:
-    titles = catalogue.lexicon.texts.terms[:, :WIDTH]
+    titles = catalogue.lexicon.texts.terms.whole()[:, :WIDTH]
     terms = np.unique(titles[titles > 0])
     holders = term_counts(titles, terms).T
     known = vectors.reshape(len(vectors), 2, DIMENSIONS).any(2).astype(np.float32)

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from models.arrays import Array, locate, unit
-from models.embeddings import DIMENSIONS, Centroids, Hierarchy
-from models.matrices import means, members, row_shares
-from models.neighbours import kmeans
-from offline.learning.jobs import GraphJob, GraphResult
-from offline.workers import Workers
+from maywant.models.core.arrays import Array, Matrix, locate, unit
+from maywant.models.core.matrices import means, members, row_shares
+from maywant.models.embeddings.neighbours import kmeans
+from maywant.models.embeddings.vectors import DIMENSIONS, Centroids, Hierarchy
+from maywant.offline.execution.workers import Workers
+from maywant.offline.learning.jobs import GraphJob, GraphResult
 
 MOST_CLUSTERS = 2_048
 _FIRST_STEPS, _FURTHER_STEPS, _COARSE_STEPS = 60, 20, 10
@@ -38,7 +38,7 @@ class Level:
 
 @dataclass
 class HiGNN:
-    """Learns one graph as it grows. Each call goes on from the last, so the spaces stay aligned."""
+    """Learns one graph. It goes on from `state` and updates it, so the spaces stay aligned."""
 
     workers: Workers
     shared: bool
@@ -80,7 +80,9 @@ class HiGNN:
         prefix = f"{level}."
         weights = {k.removeprefix(prefix): v for k, v in self.state.items() if k.startswith(prefix)}
         job = GraphJob(weights, self.shared, level > 1, self.seed, *graph)
-        result: GraphResult = self.workers.with_torch("offline.learning.graphs:learn", job).result()
+        result: GraphResult = self.workers.with_torch(
+            "maywant.offline.learning.graphs:learn", job
+        ).result()
         self.state |= {prefix + name: value for name, value in result.weights.items()}
         return result
 
@@ -124,7 +126,7 @@ def hierarchy(
         assigned[rows] = chain[clusters[0]]
         centres = unit(means(vectors[0], clusters[0]))
     upper = np.vstack([np.zeros((1, DIMENSIONS), np.float32), *vectors[1:]])
-    return Hierarchy(first, assigned, upper), Centroids(centres, chain)
+    return Hierarchy(Matrix(first), assigned, upper), Centroids(centres, chain)
 
 
 def _spectral(contexts: sparse.csr_array, seed: int) -> Array:

@@ -4,17 +4,26 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from models.arrays import Array, Ragged
-from models.keys import Vocabulary
-from models.matrices import row_shares, top_cells
-from models.metapath import AFTER_ITEM, AFTER_QUERY, LINK, U2I2C2Q, U2I2Q, U2I2S2Q, Index, links
+from maywant.models.core.arrays import Array, Ragged
+from maywant.models.core.keys import Vocabulary
+from maywant.models.core.matrices import row_shares, top_cells
+from maywant.models.queries.metapath import (
+    AFTER_ITEM,
+    AFTER_QUERY,
+    LINK,
+    U2I2C2Q,
+    U2I2Q,
+    U2I2S2Q,
+    Index,
+    links,
+)
 
 _KEPT = {U2I2Q: 24, AFTER_ITEM: 24, AFTER_QUERY: 50, U2I2S2Q: 40, U2I2C2Q: 80}
 _AFTER_SMOOTHING = 5
 
 
 def query_given_item(chosen: sparse.csr_array, shown: sparse.csr_array) -> sparse.csr_array:
-    """Eq. 5 as (products, entries): from shown results where an item has any, else from clicks."""
+    """Eq. 5 as (products, queries): from shown results where an item has any, else from clicks."""
     never_shown = sparse.diags_array((shown.sum(0) == 0).astype(np.float32))
     return row_shares((shown + chosen @ never_shown).T.tocsr())
 
@@ -29,11 +38,11 @@ def query_given_group(
 
 
 def query_after(followers: pl.DataFrame, shape: tuple[int, int]) -> sparse.csr_array:
-    """The share of a node's shoppers who went on to search each entry."""
-    totals = followers.filter(pl.col("entry") == 0).select("node", total="count")
-    rows = followers.filter(pl.col("entry") > 0).join(totals, on="node")
+    """The share of a node's shoppers who went on to search each pool query."""
+    totals = followers.filter(pl.col("pool_row") == 0).select("node", total="count")
+    rows = followers.filter(pl.col("pool_row") > 0).join(totals, on="node")
     shares = (rows["count"] / (rows["total"] + _AFTER_SMOOTHING)).to_numpy()
-    return sparse.csr_array((shares, (rows["node"].to_numpy(), rows["entry"].to_numpy())), shape)
+    return sparse.csr_array((shares, (rows["node"].to_numpy(), rows["pool_row"].to_numpy())), shape)
 
 
 def build_index(
@@ -43,10 +52,10 @@ def build_index(
     categories: Array,
     popularity: Array,
 ) -> Index:
-    products, entries = by_item.shape
-    after = query_after(followers, (products + entries, entries))
+    products, queries = by_item.shape
+    after = query_after(followers, (products + queries, queries))
     labels, category_rows = np.unique(categories, return_inverse=True)
-    first_scenario = products + entries
+    first_scenario = products + queries
     first_category = first_scenario + int(scenarios.max()) + 1
     tables = {
         U2I2Q: (0, by_item),
@@ -67,7 +76,7 @@ def build_index(
     )
     return Index(
         Ragged(lists.offsets * LINK.itemsize, lists.values.view(np.uint8)),
-        first_entry=products,
+        first_query=products,
         first_scenario=first_scenario,
         categories=Vocabulary.of(labels.astype(np.uint64), first_category + np.arange(len(labels))),
     )

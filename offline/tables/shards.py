@@ -7,12 +7,12 @@ from typing import Any, Self
 
 import polars as pl
 
-from models.activity import ITEM_ACTIONS, SEARCH
-from models.clock import DAY, VISIT
-from models.keys import Vocabulary
-from models.pool import Meanings
-from offline.corpus import Corpus
-from offline.workers import Workers
+from maywant.models.core.actions import ITEM_ACTIONS, SEARCH
+from maywant.models.core.clock import DAY, VISIT
+from maywant.models.core.keys import Vocabulary
+from maywant.models.queries.pool import QueryMapping
+from maywant.offline.dataset.corpus import Corpus
+from maywant.offline.execution.workers import Workers
 
 _SHARD_EVENTS = 1_000_000
 _SEARCHES_AHEAD, _BASKET_LINES = 4, 20
@@ -83,23 +83,25 @@ def viewers(shard: Shard, products: Vocabulary) -> pl.DataFrame:
     return _shoppers_by(shown.lazy().join(rows, on="shown").collect(), "query", "item")
 
 
-def followers(shard: Shard, meanings: Meanings, first_entry: int) -> pl.DataFrame:
-    """Shoppers who searched each entry soon after each node. Entry 0 counts any search."""
+def followers(shard: Shard, mapping: QueryMapping, first_query: int) -> pl.DataFrame:
+    """Shoppers who searched each pool query soon after each node. Row 0 counts any search."""
     events = shard.events().filter(pl.col("action") <= SEARCH)
-    entries = meanings.entries_of(events["query"].to_numpy(), events["item"].to_numpy())
-    events = events.with_columns(entry=entries).sort("shopper", maintain_order=True)
-    gap = pl.col("time").diff().over("shopper", "entry")
+    rows = mapping.rows_of_events(events["query"].to_numpy(), events["item"].to_numpy())
+    events = events.with_columns(pool_row=rows).sort("shopper", maintain_order=True)
+    gap = pl.col("time").diff().over("shopper", "pool_row")
     searches = (
-        events.filter(pl.col("entry") > 0)
+        events.filter(pl.col("pool_row") > 0)
         .filter((gap > VISIT).fill_null(True), ~pl.col("caused"))
-        .select("shopper", "time", "entry")
+        .select("shopper", "time", "pool_row")
         .with_row_index("next")
     )
     on_items = events.filter(pl.col("item") > 0, pl.col("action") < ITEM_ACTIONS)
     sources = pl.concat(
         [
             on_items.select("shopper", "time", node=pl.col("item").cast(pl.Int32)),
-            searches.select("shopper", "time", node=(pl.col("entry") + first_entry).cast(pl.Int32)),
+            searches.select(
+                "shopper", "time", node=(pl.col("pool_row") + first_query).cast(pl.Int32)
+            ),
         ]
     )
     sources = (
@@ -119,19 +121,21 @@ def followers(shard: Shard, meanings: Meanings, first_entry: int) -> pl.DataFram
     ahead = pl.concat(
         sources.with_columns(pl.col("next") + step) for step in range(_SEARCHES_AHEAD)
     ).join(searches.drop("time"), on=["shopper", "next"])
-    if meanings.from_catalogue:
+    if mapping.from_catalogue:
         # Without searches, what is ordered together is the best sign of what comes next.
         lines = on_items.filter(pl.int_range(pl.len()).over("shopper", "time") < _BASKET_LINES)
         together = lines.select(
-            "shopper", "time", "entry", node=pl.col("item").cast(pl.Int32)
-        ).join(lines.select("shopper", "time", "entry").unique(), on=["shopper", "time"])
+            "shopper", "time", "pool_row", node=pl.col("item").cast(pl.Int32)
+        ).join(lines.select("shopper", "time", "pool_row").unique(), on=["shopper", "time"])
         together = together.filter(
-            pl.col("entry_right") > 0, pl.col("entry") != pl.col("entry_right")
+            pl.col("pool_row_right") > 0, pl.col("pool_row") != pl.col("pool_row_right")
         )
         ahead = pl.concat(
-            [ahead, together.select("shopper", "node", entry="entry_right")], how="diagonal"
+            [ahead, together.select("shopper", "node", pool_row="pool_row_right")], how="diagonal"
         )
     anything = (
-        ahead.select("shopper", "node").unique().with_columns(entry=pl.lit(0, ahead["entry"].dtype))
+        ahead.select("shopper", "node")
+        .unique()
+        .with_columns(pool_row=pl.lit(0, ahead["pool_row"].dtype))
     )
-    return _shoppers_by(pl.concat([ahead, anything], how="diagonal"), "node", "entry")
+    return _shoppers_by(pl.concat([ahead, anything], how="diagonal"), "node", "pool_row")

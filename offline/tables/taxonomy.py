@@ -3,17 +3,17 @@
 import numpy as np
 from scipy import sparse
 
-from models.arrays import Array, Ragged, Strings, unit
-from models.catalogue import Catalogue
-from models.embeddings import DIMENSIONS
-from models.features.matching import bm25
-from models.lexicon import WIDTH, bm25_idf, terms_of
-from models.matrices import means, members, row_maxima, term_counts, top_cells
-from models.neighbours import kmeans
-from models.pool import TEXT_WORDS
-from models.topics import Topics
-from offline.tables.hignn import Level
-from offline.tables.intents import Queries
+from maywant.models.catalogue.products import Catalogue
+from maywant.models.core.arrays import Array, Ragged, Strings, unit
+from maywant.models.core.matrices import means, members, row_maxima, term_counts, top_cells
+from maywant.models.embeddings.neighbours import kmeans
+from maywant.models.embeddings.topics import Topics
+from maywant.models.embeddings.vectors import DIMENSIONS
+from maywant.models.queries.pool import TEXT_WORDS
+from maywant.models.text.lexicon import WIDTH, bm25_idf, terms_of
+from maywant.models.text.matching import bm25
+from maywant.offline.tables.hignn import Level
+from maywant.offline.tables.query_pool import Queries
 
 MOST_LEVELS = 4
 _LEAF_SIZES, _BRANCHINGS = (10, 15, 22), (4, 6, 9)
@@ -153,7 +153,7 @@ def _described(
 def _relevance(texts: list[str], under: sparse.csr_array, catalogue: Catalogue) -> sparse.csr_array:
     """BM25 of each query against each topic's titles taken as one document."""
     asked = np.array([terms_of(text, TEXT_WORDS) for text in texts], np.uint32)
-    titles = catalogue.lexicon.texts.terms[:, :WIDTH]
+    titles = catalogue.lexicon.texts.terms.whole()[:, :WIDTH]
     terms = np.unique(np.append(titles, asked))
     documents = (under @ term_counts(titles, terms)).tocoo()
     lengths, holding = documents.sum(1), np.bincount(documents.col, minlength=len(terms))

@@ -7,19 +7,19 @@ from typing import Annotated, ParamSpec, TypeVar
 from anyio import CapacityLimiter, to_thread
 from fastapi import Depends, Request
 
-from service.shop import Shop
+from maywant.service.worker.components import Components
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 _THREADS_A_ROUTE = 8
 
 
-async def _shop(request: Request) -> Shop:
-    shop: Shop = request.app.state.shop
-    return shop
+async def _components(request: Request) -> Components:
+    components: Components = request.app.state.components
+    return components
 
 
-TheShop = Annotated[Shop, Depends(_shop)]
+Injected = Annotated[Components, Depends(_components)]
 
 
 def may_wait(route: Callable[Arguments, Result]) -> Callable[Arguments, Awaitable[Result]]:

@@ -4,12 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query, Response
 
-from models import clock
-from models.flows.cvr import cvr
-from models.flows.recommend import recommend, reorder
-from models.flows.topics import topic_detail
-from models.keys import query_key
-from models.replies import (
+from maywant.models.api.replies import (
     CvrReply,
     EventsReply,
     ItemsReply,
@@ -17,7 +12,7 @@ from models.replies import (
     TopicDetail,
     TopicsReply,
 )
-from models.requests import (
+from maywant.models.api.requests import (
     CvrRequest,
     Event,
     EventsRequest,
@@ -25,45 +20,50 @@ from models.requests import (
     RecommendationsRequest,
     SuggestionsRequest,
 )
-from service import metrics
-from service.batches import Row, rows_of
-from service.cards import serve_card
-from service.replies import JsonRoute, Problem, reply
-from service.routes import TheShop, may_wait
-from service.visit import Visit
+from maywant.models.core import clock
+from maywant.models.flows.cvr import cvr
+from maywant.models.flows.recommend import recommend, reorder
+from maywant.models.flows.topics import topic_detail
+from maywant.models.text.normalization import query_key
+from maywant.service.events.batches import Row, rows_of
+from maywant.service.http.replies import JsonRoute, Problem, reply
+from maywant.service.monitoring import metrics
+from maywant.service.routes import Injected, may_wait
+from maywant.service.routes.cards import serve_card
+from maywant.service.routes.request_context import RequestContext
 
 router = APIRouter(prefix="/v1", route_class=JsonRoute, tags=["shop"])
 
 
 @router.post("/events", response_model=EventsReply)
 @may_wait
-def events(request: EventsRequest, shop: TheShop) -> Response:
+def events(request: EventsRequest, components: Injected) -> Response:
     """Store all of the events or none. Each changes its shopper's very next answer."""
-    stored = shop.recorder.record(rows_of(request.events, clock.now()))
+    stored = components.recorder.record(rows_of(request.events, clock.now()))
     metrics.EVENTS.inc(stored)
     return reply(EventsReply(stored, len(request.events) - stored))
 
 
 @router.post("/suggestions", response_model=SuggestionsReply)
-def suggestions(request: SuggestionsRequest, shop: TheShop) -> Response:
+def suggestions(request: SuggestionsRequest, components: Injected) -> Response:
     """Queries that the shopper may want. Send a `shown` event if you display them."""
-    return reply(serve_card(shop, request))
+    return reply(serve_card(components, request))
 
 
 @router.post("/recommendations", response_model=ItemsReply)
-def recommendations(request: RecommendationsRequest, shop: TheShop) -> Response:
+def recommendations(request: RecommendationsRequest, components: Injected) -> Response:
     """Items in stock for a query, ranked for the shopper."""
-    visit, query = Visit(shop, request), (request.query or "").strip() or None
+    asked, query = RequestContext(components, request), (request.query or "").strip() or None
     if request.item_ids is None:
-        items = recommend(visit.scene, visit.shopper, query, request.k, request.filters)
+        items = recommend(asked.context, query, request.k, request.filters)
     else:
-        items = reorder(visit.scene, visit.shopper, query, request.item_ids, request.filters)
+        items = reorder(asked.context, query, request.item_ids, request.filters)
         items = items[: request.k] if "k" in request.model_fields_set else items
     if request.request_id and request.user_id and query:
-        visit.record(_tap(request, [item.item_id for item in items]))
-    is_known = len(visit.shopper.age) > 0
+        asked.record(_tap(request, [item.item_id for item in items]))
+    is_known = len(asked.context.shopper.age) > 0
     return reply(
-        ItemsReply(visit.release.id, items, "personal" if is_known else "popular", visit.degraded)
+        ItemsReply(asked.release.id, items, "personal" if is_known else "popular", asked.degraded)
     )
 
 
@@ -81,24 +81,24 @@ def _tap(request: RecommendationsRequest, shown: list[str]) -> Row:
 
 
 @router.post("/cvr", response_model=CvrReply, responses={409: {"model": Problem}})
-def conversion(request: CvrRequest, shop: TheShop) -> Response:
+def conversion(request: CvrRequest, components: Injected) -> Response:
     """The probability that this shopper's click on each item, now, ends in a purchase."""
-    visit = Visit(shop, request)
-    scores = cvr(visit.scene, visit.shopper, request.item_ids)
-    return reply(CvrReply(visit.release.id, scores, visit.degraded))
+    asked = RequestContext(components, request)
+    scores = cvr(asked.context, request.item_ids)
+    return reply(CvrReply(asked.release.id, scores, asked.degraded))
 
 
 @router.get("/topics", response_model=TopicsReply)
-def topics(shop: TheShop, depth: Annotated[int, Query(ge=1, le=10)] = 10) -> Response:
+def topics(components: Injected, depth: Annotated[int, Query(ge=1, le=10)] = 10) -> Response:
     """The topic tree. Its ids hold for one release."""
-    visit = Visit(shop, Question())
-    return Response(visit.served.topics(visit.scene.rules, depth), media_type="application/json")
+    asked = RequestContext(components, Question())
+    return Response(asked.served.topics(asked.context.rules, depth), media_type="application/json")
 
 
 @router.get("/topics/{topic_id}", response_model=TopicDetail, responses={404: {"model": Problem}})
-def topic(topic_id: int, shop: TheShop) -> Response:
+def topic(topic_id: int, components: Injected) -> Response:
     """One topic, with its queries and its most typical items."""
-    scene = Visit(shop, Question()).scene
-    if not (found := topic_detail(scene.trends.knowledge, scene.rules, topic_id)):
+    context = RequestContext(components, Question()).context
+    if not (found := topic_detail(context.artifacts, context.rules, topic_id)):
         raise HTTPException(404, "topic_id: the active release has no such topic")
     return reply(found)

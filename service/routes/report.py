@@ -2,11 +2,11 @@
 
 from fastapi import APIRouter, HTTPException, Response
 
-from models.event_log import EventLog
-from models.report import UnknownExperimentError, report
-from models.report.replies import Report
-from service.replies import reply
-from service.routes import TheShop, admin, may_wait
+from maywant.models.api.reports import Report
+from maywant.models.experiments.report import UnknownExperimentError, report
+from maywant.models.storage.event_log import EventLog
+from maywant.service.http.replies import reply
+from maywant.service.routes import Injected, admin, may_wait
 
 router = APIRouter(
     prefix="/v1",
@@ -18,9 +18,9 @@ router = APIRouter(
 
 @router.get("/report", response_model=Report)
 @may_wait
-def traffic_and_lift(shop: TheShop, experiment: str | None = None) -> Response:
+def traffic_and_lift(components: Injected, experiment: str | None = None) -> Response:
     """Recent traffic, the tap rate, and the named or latest experiment, from the event log."""
     try:
-        return reply(report(EventLog(shop.home), shop.controls.current(), experiment))
+        return reply(report(EventLog(components.home), components.controls, experiment))
     except UnknownExperimentError as error:
         raise HTTPException(404, f"experiment: {error}") from None

@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 
-from models.clock import SECOND
-from service.metrics import Standing, exposition
-from service.routes import TheShop
+from maywant.models.core.clock import SECOND
+from maywant.models.core.tasks import Task
+from maywant.models.releases.manifest import outdated_networks
+from maywant.service.monitoring.metrics import Standing, exposition
+from maywant.service.routes import Injected
 
 router = APIRouter(tags=["status"])
 _NO_KEY: dict[str, object] = {"security": []}
@@ -19,6 +21,7 @@ class Readiness:
     release: str
     degraded: bool  # the store is down: reads come from the release, and writes get 503
     refused_releases: dict[str, str]
+    outdated: dict[Task, str]  # networks whose simple score serves until the next training
 
 
 @router.get("/healthz", openapi_extra=_NO_KEY)
@@ -27,16 +30,20 @@ async def health() -> dict[str, str]:
 
 
 @router.get("/readyz", openapi_extra=_NO_KEY)
-async def readiness(shop: TheShop) -> Readiness:
+async def readiness(request: Request, components: Injected) -> Readiness:
     """Green whenever a release is loaded, since reads can be answered from it alone."""
-    releases = shop.releases
-    folder = str(shop.home.path / "releases")  # this route needs no key
+    releases = components.releases
+    folder = str(components.home.path / "releases")  # this route needs no key
     refused = {name: why.replace(folder, "releases") for name, why in releases.problems.items()}
-    return Readiness(releases.active.release.id, shop.store_state is None, refused)
+    release, is_degraded = (
+        releases.active.release,
+        request.app.state.maintenance.store_state is None,
+    )
+    return Readiness(release.id, is_degraded, refused, outdated_networks(release.manifest))
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
-def prometheus(shop: TheShop) -> Response:
-    release, state = shop.releases.active.release, shop.store_state
+def prometheus(request: Request, components: Injected) -> Response:
+    release, state = components.releases.active.release, request.app.state.maintenance.store_state
     standing = Standing(release.id, release.manifest.end / SECOND, state.waiting if state else None)
     return Response(exposition(standing), media_type=CONTENT_TYPE_LATEST)

@@ -1,10 +1,10 @@
 """Live state and the journal, in Redis or in embedded SQLite."""
 
-from models.home import Home
-from models.settings import Settings
-from service.store.embedded import EmbeddedStore
-from service.store.interface import Store
-from service.store.redis_store import RedisStore
+from maywant.models.settings import Settings
+from maywant.models.storage.home import Home
+from maywant.service.store.embedded import EmbeddedStore
+from maywant.service.store.interface import Store
+from maywant.service.store.redis_store import RedisStore
 
 
 def open_store(home: Home, settings: Settings) -> Store:

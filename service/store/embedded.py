@@ -12,11 +12,12 @@ from typing import Any
 import numpy as np
 from filelock import FileLock
 
-from models.activity import MEMORY, PACKED_HISTORY, time_of
-from models.errors import StoreError
-from models.stored import FORMAT, check_format
-from service.store.interface import (
+from maywant.models.core.errors import StoreError
+from maywant.models.signals.activity import MEMORY, PACKED_HISTORY, time_of
+from maywant.models.storage.documents import check_format
+from maywant.service.store.interface import (
     EVENT_BYTES,
+    FORMAT,
     HISTORY_SECONDS,
     JOURNAL_FULL,
     MOST_EVENTS,
@@ -24,7 +25,7 @@ from service.store.interface import (
     RETRY_SECONDS,
     Batch,
     Bounds,
-    Entry,
+    Record,
     State,
     Store,
 )
@@ -61,7 +62,7 @@ class EmbeddedStore(Store):
         self._thread_turn = Lock()  # so that only other processes have to poll for theirs
         self._process_turn = FileLock(f"{path}-lock", _PATIENCE_SECONDS)
         [(version,)] = self._read("PRAGMA user_version")
-        check_format(version, path)
+        check_format(version, FORMAT, path)
         if not version:
             with self._writing() as database:
                 database.executescript(_TABLES)
@@ -159,7 +160,7 @@ class EmbeddedStore(Store):
         with self._writing() as database:
             database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
 
-    def feed(self, after: int) -> list[Entry]:
+    def feed(self, after: int) -> list[Record]:
         return self._read(
             "SELECT position, data FROM feed WHERE position > ? ORDER BY 1 LIMIT ?", after, PAGE
         )
@@ -168,7 +169,7 @@ class EmbeddedStore(Store):
         with self._transaction() as database:
             database.execute("REPLACE INTO feed VALUES (?, ?)", (position, data))
 
-    def journal(self, after: int) -> list[Entry]:
+    def journal(self, after: int) -> list[Record]:
         return self._read(
             "SELECT position, data FROM journal WHERE position > ? ORDER BY 1 LIMIT ?", after, PAGE
         )

@@ -5,9 +5,10 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Final
 
-from models.activity import MEMORY, PACKED
-from models.metapath import Index
+from maywant.models.queries.metapath import Index
+from maywant.models.signals.activity import MEMORY, PACKED
 
+FORMAT: Final = 1
 # A history that passes this is cut to its newest MEMORY events. The gap makes that rare.
 MOST_EVENTS: Final = MEMORY + MEMORY // 10
 EVENT_BYTES: Final = PACKED.itemsize
@@ -17,7 +18,7 @@ RETRY_IDS: Final = 1_000_000
 PAGE: Final = 200
 JOURNAL_FULL: Final = "The journal is full: the event log is not being written. Try again later."
 
-Entry = tuple[int, bytes]  # a position, and what was written at it
+Record = tuple[int, bytes]  # a position, and what was written at it
 
 
 @dataclass(frozen=True)
@@ -62,15 +63,15 @@ class Store(ABC):
     def forget(self, shoppers: Sequence[int]) -> None: ...
 
     @abstractmethod
-    def feed(self, after: int) -> list[Entry]:
-        """The next PAGE entries."""
+    def feed(self, after: int) -> list[Record]:
+        """The next PAGE records."""
 
     @abstractmethod
     def replace_feed(self, position: int, data: bytes) -> None: ...
 
     @abstractmethod
-    def journal(self, after: int) -> list[Entry]:
-        """The next PAGE entries."""
+    def journal(self, after: int) -> list[Record]:
+        """The next PAGE records."""
 
     @abstractmethod
     def acknowledge(self, position: int) -> None:

@@ -10,12 +10,13 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from models.activity import MEMORY
-from models.errors import SettingsError, StoreError
-from models.metapath import Index
-from models.stored import FORMAT, check_format
-from service.store.interface import (
+from maywant.models.core.errors import SettingsError, StoreError
+from maywant.models.queries.metapath import Index
+from maywant.models.signals.activity import MEMORY
+from maywant.models.storage.documents import check_format
+from maywant.service.store.interface import (
     EVENT_BYTES,
+    FORMAT,
     HISTORY_SECONDS,
     JOURNAL_FULL,
     MOST_EVENTS,
@@ -23,7 +24,7 @@ from service.store.interface import (
     RETRY_SECONDS,
     Batch,
     Bounds,
-    Entry,
+    Record,
     State,
     Store,
 )
@@ -34,8 +35,8 @@ _FIELDS_AT_ONCE = 2_000
 _COMPLETE = b"complete"
 _ACKNOWLEDGE = """
 local rows = 0
-for _, entry in ipairs(redis.call('ZRANGE', KEYS[2], '-inf', ARGV[1], 'BYSCORE')) do
-  rows = rows + struct.unpack('<i8', entry, 9)
+for _, record in ipairs(redis.call('ZRANGE', KEYS[2], '-inf', ARGV[1], 'BYSCORE')) do
+  rows = rows + struct.unpack('<i8', record, 9)
 end
 redis.call('ZREMRANGEBYSCORE', KEYS[2], '-inf', ARGV[1])
 redis.call('HINCRBY', KEYS[1], 'waiting', string.format('%d', 0 - rows))
@@ -111,21 +112,21 @@ class RedisStore(Store):
         with self._reaching(self._patient) as client:
             client.delete(*self._history_keys(shoppers))
 
-    def _entries(self, key: bytes, after: int, header: int) -> list[Entry]:
+    def _records(self, key: bytes, after: int, header: int) -> list[Record]:
         with self._reaching(self._patient) as client:
             found = client.zrange(key, f"({after}", "+inf", byscore=True, offset=0, num=PAGE)
-        return [(int.from_bytes(entry[:8], "little"), entry[header:]) for entry in found]
+        return [(int.from_bytes(record[:8], "little"), record[header:]) for record in found]
 
-    def feed(self, after: int) -> list[Entry]:
-        return self._entries(self._feed, after, header=8)
+    def feed(self, after: int) -> list[Record]:
+        return self._records(self._feed, after, header=8)
 
     def replace_feed(self, position: int, data: bytes) -> None:
         with self._reaching(self._patient) as client, client.pipeline() as together:
             together.zremrangebyscore(self._feed, position, position)
             together.zadd(self._feed, {position.to_bytes(8, "little") + data: position}).execute()
 
-    def journal(self, after: int) -> list[Entry]:
-        return self._entries(self._journal, after, header=16)
+    def journal(self, after: int) -> list[Record]:
+        return self._records(self._journal, after, header=16)
 
     def acknowledge(self, position: int) -> None:
         with self._reaching(self._patient):
@@ -158,7 +159,7 @@ class RedisStore(Store):
             version, epoch, acknowledged, waiting = client.hmget(
                 self._state, ["format", "epoch", "acknowledged", "waiting"]
             )
-        check_format(int(version or FORMAT), "The data in Redis")
+        check_format(int(version or FORMAT), FORMAT, "The data in Redis")
         return State(epoch.decode() if epoch else None, int(acknowledged or 0), int(waiting or 0))
 
     def begin_epoch(self, name: str) -> None:

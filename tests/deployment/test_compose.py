@@ -6,11 +6,13 @@ import httpx
 import pytest
 import redis
 
-from models.home import Home
-from service.keys import Keys
+from maywant.models.releases.manifest import MANIFEST, Manifest
+from maywant.models.storage.home import Home
+from maywant.service.http.keys import Keys
 from tests import parts
 from tests.deployment import printed
 from tests.deployment.stack import Stack, read_services
+from tests.service.shops import add_release
 
 OWN_KEYS = {"MAYWANT_API_KEY": parts.API_KEY, "MAYWANT_ADMIN_KEY": parts.ADMIN_KEY}
 
@@ -51,9 +53,9 @@ def searches(stack, admin_key):
 
 
 def make_a_day_older(home):
-    with home.editing_ledger() as ledger:
-        for entry in ledger.releases:
-            entry.trained_at -= timedelta(days=1)
+    with home.editing_registry() as registry:
+        for it in registry.releases:
+            it.trained_at -= timedelta(days=1)
 
 
 def test_only_the_api_and_the_storefront_are_published_and_on_loopback():
@@ -67,7 +69,7 @@ def test_only_the_api_and_the_storefront_are_published_and_on_loopback():
 
 def test_without_data_it_serves_a_simulated_shop_and_outlives_a_crash(folder):
     stack, home = Stack(folder), simulated_home(folder)
-    before = home.ledger()
+    before = home.registry()
     with stack.up() as running:
         printed.check_all_works(running["storefront"].output)
         assert running["retrainer"].output == f"Retraining {home.path} daily.\n"
@@ -86,7 +88,7 @@ def test_without_data_it_serves_a_simulated_shop_and_outlives_a_crash(folder):
 
     with stack.up("api"):
         assert searches(stack, keys.admin) == ["made up"]
-    assert home.ledger() == before
+    assert home.registry() == before
 
 
 def test_a_training_that_fails_stops_neither_the_retrainer_nor_the_api(folder):
@@ -96,7 +98,7 @@ def test_a_training_that_fails_stops_neither_the_retrainer_nor_the_api(folder):
         parts.eventually(lambda: "goes on serving" in running["retrainer"].output)
         assert "Another training is running" in running["retrainer"].output
         assert running["retrainer"].process.poll() is None
-        assert printed.get(f"{stack.api_url}/readyz").json()["release"] == home.ledger().active
+        assert printed.get(f"{stack.api_url}/readyz").json()["release"] == home.registry().active
 
 
 def test_an_empty_data_folder_is_an_error_and_not_a_simulation(folder, tmp_path):
@@ -126,8 +128,8 @@ def test_mounted_data_is_trained_afresh_and_then_daily(folder, shop_folder, tmp_
     (data / "maywant.toml").write_text('question = "How about {query}?"')
     stack, home = Stack(folder, SHOP_DATA=str(data), **OWN_KEYS), real_home(folder)
     with stack.up("api"):
-        [first] = home.ledger().releases
-        assert first.id != simulated_home(folder).ledger().active
+        [first] = home.registry().releases
+        assert first.id != simulated_home(folder).registry().active
         headers = {"Authorization": f"Bearer {parts.API_KEY}"}
         with httpx.Client(base_url=stack.api_url, headers=headers, trust_env=False) as http:
             card = http.post("/v1/suggestions", json={}).json()
@@ -141,3 +143,12 @@ def test_mounted_data_is_trained_afresh_and_then_daily(folder, shop_folder, tmp_
                 parts.eventually(lambda: re.search("is active|goes on", retrainer.output), 600)
                 assert "is active" in retrainer.output, retrainer.output
             parts.eventually(lambda: http.get("/readyz").json()["release"] != first.id)
+
+
+def test_the_retrainer_trains_at_once_when_an_upgrade_has_outdated_a_network(folder):
+    stack, home = Stack(folder), simulated_home(folder)
+    features = Manifest.read(home.release_folder(home.registry().active) / MANIFEST).features
+    features["suggest"][0].version = 0
+    add_release(home.path, features=features)
+    with home.lock("train"), stack.up("retrainer") as running:
+        parts.eventually(lambda: "Another training is running" in running["retrainer"].output)

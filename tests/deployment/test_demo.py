@@ -2,7 +2,7 @@ import socket
 
 import pytest
 
-from models.home import Home
+from maywant.models.storage.home import Home
 from tests import parts
 from tests.deployment import printed
 from tests.deployment.demo import Demo, two_free_ports
@@ -34,9 +34,9 @@ def test_all_that_it_prints_works_and_a_real_shops_redis_is_left_alone(tmp_path,
         demo.check_has_ended()
     assert redis.client.dbsize() == 0
 
-    trained = home.ledger()
+    trained = home.registry()
     with Demo(tmp_path, "--home", "home") as again:
         printed.check_all_works(again.output)
         again.process.terminate()
         again.check_has_ended()
-    assert home.ledger() == trained
+    assert home.registry() == trained

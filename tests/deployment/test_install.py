@@ -13,7 +13,7 @@ from tests.deployment.stack import ROOT
 
 pytestmark = pytest.mark.slow
 
-PACKAGES = ["maywant", "models", "offline", "service"]
+LINKED = ["models", "offline", "service"]
 BARE = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
 
 
@@ -31,11 +31,13 @@ def wheel(tmp_path_factory):
     return path
 
 
-def test_the_wheel_holds_every_file_of_the_packages(wheel):
-    tracked = set(run("git", "ls-files", *PACKAGES, cwd=ROOT).splitlines())
+def test_the_wheel_holds_every_file_under_one_name(wheel):
+    files = run("git", "ls-files", "maywant", *LINKED, cwd=ROOT).splitlines()
+    tracked = {name.removeprefix("maywant/") for name in files}.difference(LINKED)
     assert {".lua", ".toml", ".js", ".css"} <= {os.path.splitext(name)[1] for name in tracked}
     with zipfile.ZipFile(wheel) as archive:
-        assert tracked <= set(archive.namelist())
+        packed = {name for name in archive.namelist() if ".dist-info/" not in name}
+    assert packed == {f"maywant/{name}" for name in tracked}
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
@@ -45,6 +47,9 @@ def test_an_install_runs_the_demo_and_trains(source, wheel, tmp_path):
     requirement = wheel if source == "wheel" else f"git+{ROOT.as_uri()}"
     run(pip, "install", "--no-compile", "-c", ROOT / "constraints.txt", requirement, cwd=tmp_path)
 
+    for name in LINKED:  # as a shop's backend may have
+        (tmp_path / f"{name}.py").write_text("raise SystemExit('the shop has its own')")
+    run(pip.with_name("python"), "-c", "from maywant.client import Client, Rule", cwd=tmp_path)
     (temporary := tmp_path / "tmp").mkdir()
     with Demo(tmp_path, program=[maywant], environment=BARE | {"TMPDIR": str(temporary)}) as demo:
         printed.check_all_works(demo.output)

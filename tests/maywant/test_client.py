@@ -13,12 +13,18 @@ from threading import Thread
 import pytest
 from starlette.routing import compile_path
 
-from maywant.client import ApiError, AsyncClient, Client
+from maywant.client import (
+    ApiError,
+    Arm,
+    AsyncClient,
+    Client,
+    Event,
+    Experiment,
+    Filters,
+    ItemUpdate,
+    Rule,
+)
 from maywant.client.calls import Call
-from models.experiment import Arm, Experiment
-from models.fields import ItemUpdate
-from models.requests import Event
-from models.rules import Filters, Rule
 from tests import parts
 
 
@@ -189,7 +195,9 @@ def test_a_proxy_in_the_environment_is_not_used(connect, service, monkeypatch):
     assert bodies == []
 
 
-def test_importing_the_client_loads_no_model_runtime():
+def test_importing_the_client_loads_no_model_runtime_and_none_of_the_shops_modules(tmp_path):
+    for name in ("models", "offline", "service"):
+        (tmp_path / f"{name}.py").write_text("raise SystemExit('the shop has its own')")
     code = "import sys, maywant.client; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    loaded = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True).split()
     assert not {"torch", "faiss", "onnxruntime", "polars"} & set(loaded)

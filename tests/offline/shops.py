@@ -4,10 +4,9 @@ from datetime import UTC, datetime, timedelta
 
 import polars as pl
 
-from models.controls import Controls
-from models.event_log import ROWS
-from models.schema import EVENTS, ITEMS, ShopData
-from offline.sources import gather
+from maywant.models.storage.event_log import ROWS
+from maywant.offline.dataset.sources import gather
+from maywant.offline.reading.schema import EVENTS, ITEMS, ShopData
 
 START = datetime(2024, 3, 1, tzinfo=UTC)
 
@@ -23,5 +22,5 @@ def shop_data(items=(), events=()):
     return ShopData(pl.DataFrame(list(items), ITEMS), pl.DataFrame(list(events), EVENTS), users)
 
 
-def sources_of(data, log=(), controls=None, catalogue_since=0):
-    return gather(data, pl.DataFrame(list(log), ROWS), controls or Controls(), catalogue_since)
+def sources_of(data, log=(), **controls):
+    return gather(data, pl.DataFrame(list(log), ROWS), **controls)

@@ -8,11 +8,13 @@ import httpx
 import polars as pl
 import uvicorn
 
-from models.event_log import ROWS, EventLog
-from models.home import Entry, Home
-from models.release import MANIFEST, Manifest, release_id
-from models.settings import Settings
-from service.app import create_app
+from maywant.models.controls.identities import Identities
+from maywant.models.releases.manifest import MANIFEST, Manifest
+from maywant.models.settings import Settings
+from maywant.models.storage.event_log import ROWS, EventLog
+from maywant.models.storage.home import Home
+from maywant.models.storage.registry import RegisteredRelease
+from maywant.service.app import create_app
 from tests import parts
 from tests.parts import eventually
 
@@ -76,7 +78,7 @@ class Worker(Service):
         self.thread.start()
         eventually(lambda: self.server.started or not self.thread.is_alive())
         assert self.server.started
-        self.url, self.shop = f"http://127.0.0.1:{port}", self.app.state.shop
+        self.url, self.components = f"http://127.0.0.1:{port}", self.app.state.components
         self.http, self.admin = self.client(parts.API_KEY), self.client(parts.ADMIN_KEY)
         return self
 
@@ -115,16 +117,17 @@ def log_rows(*rows):
 def add_release(path, *, activate=True, **changes):
     """A copy of the first release under another id, as if a training had just ended."""
     home = Home(path)
-    ledger = home.ledger()
-    draft = shutil.copytree(home.release_folder(ledger.releases[0].id), path / "draft")
-    changes = {"parent": ledger.releases[-1].id} | changes
-    Manifest.read(draft / MANIFEST).model_copy(update=changes).write(draft / MANIFEST)
-    release = release_id(draft)
+    registry = home.registry()
+    draft = shutil.copytree(home.release_folder(registry.releases[0].id), path / "draft")
+    changes = {"parent": registry.releases[-1].id} | changes
+    release = Manifest.read(draft / MANIFEST).model_copy(update=changes).seal(draft)
     draft.rename(home.release_folder(release))
-    with home.editing_ledger() as ledger:
-        ledger.releases.append(Entry(id=release, trained_at=datetime.now(UTC), verdict="a copy"))
+    with home.editing_registry() as registry:
+        registry.releases.append(
+            RegisteredRelease(id=release, trained_at=datetime.now(UTC), verdict="a copy")
+        )
         if activate:
-            ledger.activate(release)
+            registry.activate(release)
     return release
 
 
@@ -142,3 +145,8 @@ def redis_bytes(client):
         b"none": lambda key: [],
     }
     return b"".join(key + b"".join(read[client.type(key)](key)) for key in client.keys("*"))
+
+
+def deletions(times):
+    """From shoppers' keys to when they were deleted."""
+    return pl.DataFrame(list(times.items()), Identities().deletions.schema, orient="row")

@@ -8,7 +8,7 @@ import orjson
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from models.limits import MAX_BODY_BYTES, MAX_HEAD_BYTES
+from maywant.models.core.limits import MAX_BODY_BYTES, MAX_HEAD_BYTES
 from tests import parts
 from tests.parts import ADMIN_KEY, API_KEY, eventually
 from tests.service.shops import CAMERA, Service, click, in_log, logged, moment, search

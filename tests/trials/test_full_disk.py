@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import pytest
 
-from models.home import Home
+from maywant.models.storage.home import Home
 from tests.parts import eventually
 from tests.service.shops import Service, click, logged
 from tests.trials.rig import Trainer
@@ -51,7 +51,7 @@ def test_the_service_refuses_what_it_cannot_keep_and_recovers(small_home, store_
         refused = next(number for number in range(1, 200) if not is_stored(number))
         items = [{"item_id": f"new-{n}", "title": "Quillon Flask"} for n in range(500)]
         reply = service.admin.put("/v1/items", json={"items": items})
-        assert reply.status_code == 503 and "No space left" in reply.text
+        assert reply.status_code == 503 and "is full" in reply.text
         assert service.queries(user_id="ada")[0] == "hat"
 
         service.kill()
@@ -68,11 +68,11 @@ def test_the_service_refuses_what_it_cannot_keep_and_recovers(small_home, store_
 
 @pytest.mark.parametrize("kilobytes", [0, 600, 3_000])
 def test_a_training_says_that_the_disk_is_full_and_leaves_nothing(small_home, kilobytes):
-    before = Home(small_home).ledger()
+    before = Home(small_home).registry()
     fill(small_home, kilobytes * 1_024)
     free = shutil.disk_usage(small_home).free
     with Trainer(small_home) as trainer:
         status, said = trainer.outcome()
     assert status and "is full" in said, said
-    assert Home(small_home).ledger() == before
+    assert Home(small_home).registry() == before
     assert shutil.disk_usage(small_home).free == free

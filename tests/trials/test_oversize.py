@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from models.limits import MAX_BODY_BYTES, MAX_BODY_PARTS
+from maywant.models.core.limits import MAX_BODY_BYTES, MAX_BODY_PARTS
 from tests.parts import API_KEY
 from tests.service.shops import Service
 from tests.trials.rig import kilobytes

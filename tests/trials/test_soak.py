@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-from models.event_log import EventLog
-from models.home import Home
+from maywant.models.storage.event_log import EventLog
+from maywant.models.storage.home import Home
 from tests.parts import eventually
 from tests.service.shops import Service, add_release
 from tests.trials.rig import Load, Trainer, kilobytes, size
@@ -41,7 +41,7 @@ def test_memory_files_and_redis_level_off(home, redis, shop):
                 load.pause, busy = 2, load.pause  # so that every round has as many events
                 with Trainer(home) as trainer:
                     trainer.finish()
-                load.pause, release = busy, Home(home).ledger().releases[-1].id
+                load.pause, release = busy, Home(home).registry().releases[-1].id
                 service.post(f"releases/{release}/activate")
             else:
                 release = add_release(home, position=EventLog(Home(home)).position())

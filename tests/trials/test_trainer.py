@@ -5,9 +5,9 @@ import signal
 
 import pytest
 
-from models.home import Home
-from models.keys import key
-from models.release import Release
+from maywant.models.core.keys import key
+from maywant.models.releases.release import Release
+from maywant.models.storage.home import Home
 from tests.parts import eventually
 from tests.service.shops import CAMERA, Service, click, in_log, logged
 from tests.trials.rig import Load, Trainer, living_in_group
@@ -26,7 +26,7 @@ def has(home, pattern):
 
 
 def test_a_second_trainer_is_refused_and_ctrl_c_cleans_up(home):
-    before = Home(home).ledger()
+    before = Home(home).registry()
     with Trainer(home, "--full") as first:
         first.reach(has(home, "scratch"))
         with Trainer(home) as second:
@@ -36,7 +36,7 @@ def test_a_second_trainer_is_refused_and_ctrl_c_cleans_up(home):
         os.killpg(first.process.pid, signal.SIGINT)
         assert first.outcome()[0]
         eventually(lambda: not living_in_group(first.process.pid))
-    assert Home(home).ledger() == before and not (home / "scratch").exists()
+    assert Home(home).registry() == before and not (home / "scratch").exists()
 
 
 def test_a_killed_helper_process_is_explained(home):
@@ -63,16 +63,16 @@ def test_after_late_kills_the_next_training_takes_in_the_log_and_the_controls(ho
                     trainer.reach(has(home, pattern))
                     trainer.process.kill()
                     eventually(lambda: not living_in_group(trainer.process.pid))
-                Release.load(Home(home).release_folder(Home(home).ledger().active))
+                Release.load(Home(home).release_folder(Home(home).registry().active))
             with Trainer(home) as trainer:
                 trainer.finish()
-            newest = Home(home).ledger().releases[-1].id
+            newest = Home(home).registry().releases[-1].id
             service.post(f"releases/{newest}/activate")
             eventually(lambda: newest in load.releases)
 
         release = Release.load(Home(home).release_folder(newest))
         assert release.manifest.position >= in_log(home, user_id="cookie")["position"].max()
-        assert not release.knowledge.shoppers.vocabulary.row(key(customer))
+        assert not release.artifacts.shoppers.vocabulary.row(key(customer))
         assert len(service.admin.get("/v1/users/ada").json()["trained_on"]) == 2
         assert service.item_ids(query="quillon flask")[0] == "new-1"
     assert not load.retries and not (home / "scratch").exists()

@@ -2,15 +2,12 @@
 
 import json
 import re
-import shutil
-from datetime import UTC, datetime
 
 import pytest
 from playwright.sync_api import expect
 
-from models.home import Entry, Home
-from models.release import MANIFEST, release_id
 from tests import parts
+from tests.service.shops import add_release
 
 SECTIONS = ["Traffic", "A/B test", "Shoppers", "Topics", "Rules", "Releases"]
 
@@ -128,20 +125,9 @@ def test_a_rule_is_added_edited_and_deleted(page, console, service, markup):
     assert stored() == {}
 
 
-def add_copy_of_release(home):
-    """A release is named after its manifest's bytes, so one more makes it another."""
-    draft = shutil.copytree(home.release_folder(home.ledger().active), home.path / "draft")
-    with (draft / MANIFEST).open("a") as manifest:
-        manifest.write(" ")
-    copy = draft.rename(home.release_folder(release_id(draft))).name
-    with home.editing_ledger() as ledger:
-        ledger.releases.append(Entry(id=copy, trained_at=datetime.now(UTC), verdict="a copy"))
-    return copy
-
-
 def test_a_release_shows_its_metrics_and_is_activated(page, console, service):
     (first,) = service.admin.get("/v1/releases").json()
-    copy = add_copy_of_release(Home(service.home))
+    copy = add_release(service.home, activate=False)
     console("Releases")
     method, score = page.locator(".measure").first.inner_text().split()
     assert float(score) == pytest.approx(first["metrics"]["suggest"][method], abs=0.001)

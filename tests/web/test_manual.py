@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from maywant.client import Client
-from models import limits
+from maywant.models.core import limits
 from tests import parts
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "api.md").read_text(encoding="utf-8")

@@ -4,10 +4,10 @@ from typing import Final
 
 import polars as pl
 
-from offline.reading.formats.nested import Tracker, field, has, one_row_each, texts
-from offline.reading.ledger import PLACE, ROW
-from offline.reading.mapping import EventSource
-from offline.reading.values import as_id
+from maywant.offline.reading.formats.nested import Tracker, field, has, one_row_each, texts
+from maywant.offline.reading.import_report import PLACE, ROW
+from maywant.offline.reading.mapping import EventSource
+from maywant.offline.reading.values import as_id
 
 _LEVELS: Final = ("item_category", *(f"item_category{level}" for level in range(2, 6)))
 _ITEM: Final = texts(

@@ -6,7 +6,7 @@ from xml.etree.ElementTree import iterparse
 
 import polars as pl
 
-from offline.reading.names import squeeze
+from maywant.offline.reading.names import squeeze
 
 _GOOGLE: Final = "{http://base.google.com/ns/1.0}"
 _ATOM: Final = "{http://www.w3.org/2005/Atom}"

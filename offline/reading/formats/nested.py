@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from offline.reading.mapping import EventSource
+from maywant.offline.reading.mapping import EventSource
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ from typing import Final
 
 import polars as pl
 
-from offline.reading.formats.nested import Tracker, field, has, one_row_each, texts
-from offline.reading.ledger import PLACE
-from offline.reading.mapping import EventSource
-from offline.reading.values import as_id
+from maywant.offline.reading.formats.nested import Tracker, field, has, one_row_each, texts
+from maywant.offline.reading.import_report import PLACE
+from maywant.offline.reading.mapping import EventSource
+from maywant.offline.reading.values import as_id
 
 _PRODUCT: Final = texts(
     "product_id", "id", "sku", "name", "category", "brand", "price", "quantity", "image_url"

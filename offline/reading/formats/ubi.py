@@ -4,9 +4,9 @@ from typing import Final
 
 import polars as pl
 
-from offline.reading.formats.nested import Tracker, field, texts
-from offline.reading.ledger import PLACE
-from offline.reading.mapping import EventSource
+from maywant.offline.reading.formats.nested import Tracker, field, texts
+from maywant.offline.reading.import_report import PLACE
+from maywant.offline.reading.mapping import EventSource
 
 _HITS: Final = ("query_response_hit_ids", "query_response_object_ids")
 _QUERY: Final = "ubi_query"  # stands in for the action of a query, which has none

@@ -2,8 +2,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from offline.evaluation.answers import MODEL
-from offline.evaluation.gate import compare
+from maywant.offline.evaluation.gate import compare
+from maywant.offline.evaluation.scoring import MODEL
 
 
 def answers(seed, rate, cases=600, shoppers=300):

@@ -6,8 +6,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from offline.evaluation import figures, metrics
-from offline.evaluation.answers import MODEL
+from maywant.offline.evaluation import metrics
+from maywant.offline.evaluation.scoring import MODEL
+from maywant.offline.holdout import figures
 
 
 def clicks(scores, labels):
@@ -24,9 +25,9 @@ def test_auc_is_the_share_of_pairs_in_order_and_a_tie_is_half():
     assert metrics.metric(rows, MODEL)(np.array([1, 2, 1, 1, 0])) == pytest.approx((2 + 3) / 6)
 
 
-def test_log_loss_is_the_mean_surprise():
+def test_log_loss_is_the_mean_negative_log_likelihood():
     rows = clicks([0.8, 0.4], [1.0, 0])
-    assert metrics.log_loss(rows, MODEL) == pytest.approx(-(log(0.8) + log(0.6)) / 2)
+    assert metrics.log_loss(rows, MODEL)(np.ones(2)) == pytest.approx(-(log(0.8) + log(0.6)) / 2)
 
 
 @pytest.mark.parametrize("repeats", [1, 25])

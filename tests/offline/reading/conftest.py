@@ -4,7 +4,7 @@ import json
 import polars as pl
 import pytest
 
-from offline.reading import read_data
+from maywant.offline.reading import read_data
 
 
 @pytest.fixture

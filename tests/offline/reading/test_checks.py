@@ -5,47 +5,47 @@ from datetime import UTC, datetime
 
 import pytest
 
-from models.errors import DataError, SettingsError
-from models.schema import EVENTS, ITEMS
-from offline.reading import read_data
+from maywant.models.core.errors import DataError, SettingsError
+from maywant.offline.reading import read_data
+from maywant.offline.reading.schema import EVENTS, ITEMS
 
 HEADER = "user_id,action,timestamp,item_id\n"
 CLICK = "u,click,2024-03-14 09:30,A\n"
 CATALOGUE = "item_id,title\nA,Mug\n"
 
 
-def dropped(report):
-    return {drop.cause: drop.rows for drop in report.drops}
+def dropped(summary):
+    return {drop.cause: drop.rows for drop in summary.drops}
 
 
-def lacking(report):
-    return {feature.name for feature in report.features if feature.lacks}
+def lacking(summary):
+    return {feature.name for feature in summary.features if feature.lacks}
 
 
 def test_a_missing_table_is_empty_and_typed(read):
-    data, report = read({"items.csv": CATALOGUE})
+    data, summary = read({"items.csv": CATALOGUE})
     assert (data.events.schema, data.events.height) == (EVENTS, 0)
     assert (data.users.columns, data.users.height) == (["user_id"], 0)
-    assert "personal ranking" in lacking(report) and "search by text" not in lacking(report)
-    data, report = read({"events.csv": HEADER + CLICK})
+    assert "personal ranking" in lacking(summary) and "search by text" not in lacking(summary)
+    data, summary = read({"events.csv": HEADER + CLICK})
     assert (data.items.schema, data.items.height) == (ITEMS, 0)
-    assert "search by text" in lacking(report) and "personal ranking" not in lacking(report)
+    assert "search by text" in lacking(summary) and "personal ranking" not in lacking(summary)
 
 
 @pytest.mark.parametrize(("name", "content"), [("events.csv", HEADER), ("events.jsonl", "")])
 def test_a_file_without_rows_is_reported(read, name, content):
-    data, report = read({"items.csv": CATALOGUE, name: content})
-    assert data.events.is_empty() and f"{name} holds no rows." in report.notes()
+    data, summary = read({"items.csv": CATALOGUE, name: content})
+    assert data.events.is_empty() and f"{name} holds no rows." in summary.notes()
 
 
 def test_the_catalogue_is_as_old_as_its_newest_file(folder_of):
     folder = folder_of({"items-1.csv": CATALOGUE, "items-2.csv": "item_id,title\nA,Cup\n"})
     os.utime(folder / "items-1.csv", (0, 120))
     os.utime(folder / "items-2.csv", (0, 60))
-    data, report = read_data(folder, {})
+    data, summary = read_data(folder, {})
     assert data.items_changed_at == datetime(1970, 1, 1, 0, 2, tzinfo=UTC)
     assert data.items["title"].to_list() == ["Cup"]
-    assert dropped(report) == {"a later row has the same item_id": 1}
+    assert dropped(summary) == {"a later row has the same item_id": 1}
 
 
 def test_equal_rows_are_separate_unless_they_share_an_event_id(read):
@@ -75,9 +75,9 @@ def test_a_bad_row_stops_a_small_file_and_is_counted_in_a_large_one(read, row, c
     text = f"Export\n\n{HEADER}{CLICK}\n{row}\n"
     with pytest.raises(DataError, match=f"events.csv, row 6: {cause}.*max_bad_share"):
         read({"events.csv": text})
-    data, report = read({"events.csv": text + CLICK * 998})
+    data, summary = read({"events.csv": text + CLICK * 998})
     assert data.events.height == 999
-    assert [(it.cause, it.rows, it.file, it.row) for it in report.drops] == [
+    assert [(it.cause, it.rows, it.file, it.row) for it in summary.drops] == [
         (cause, 1, "events.csv", 6)
     ]
     assert read({"events.csv": text}, max_bad_share=0.5)[0].events.height == 1
@@ -109,9 +109,9 @@ def test_a_shared_device_belongs_to_nobody(read):
 
 def test_robots_are_reported_and_kept_and_a_long_order_is_none(read):
     robot = "".join(f"bot,click,{1710408600 + second},A\n" for second in range(600))
-    data, report = read({"events.csv": HEADER + robot + "firm,purchase,1710408600,A\n" * 900})
+    data, summary = read({"events.csv": HEADER + robot + "firm,purchase,1710408600,A\n" * 900})
     assert data.events.height == 1500
-    assert [it for it in report.warnings if ": 1, with 600 events, such as 'bot'" in it]
+    assert [it for it in summary.warnings if ": 1, with 600 events, such as 'bot'" in it]
 
 
 @pytest.mark.parametrize(
@@ -125,8 +125,8 @@ def test_robots_are_reported_and_kept_and_a_long_order_is_none(read):
     ],
 )
 def test_oddities_are_noted(read, files, warning):
-    _, report = read({"items.csv": CATALOGUE, **files})
-    assert re.search(warning, "\n".join(report.notes()))
+    _, summary = read({"items.csv": CATALOGUE, **files})
+    assert re.search(warning, "\n".join(summary.notes()))
 
 
 @pytest.mark.parametrize(
@@ -160,8 +160,8 @@ def test_quotation_marks_can_be_text(read):
 
 @pytest.mark.parametrize("footer", ["Grand total,1", "(1 row)", "-----"])
 def test_a_footer_is_no_item(read, footer):
-    data, report = read({"items.csv": CATALOGUE + footer})
-    assert (data.items.height, dropped(report)) == (1, {"a footer": 1})
+    data, summary = read({"items.csv": CATALOGUE + footer})
+    assert (data.items.height, dropped(summary)) == (1, {"a footer": 1})
 
 
 def test_a_space_may_follow_each_separator(read):

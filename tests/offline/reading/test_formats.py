@@ -32,7 +32,7 @@ def actions(data):
 
 def test_ga4_items_that_were_only_on_the_page_are_no_events(read):
     mug, pan = item("mug"), item("pan")
-    data, report = read(
+    data, summary = read(
         {
             "events.jsonl": [
                 ga4("view_item", 0, mug, pan, item("lid")),
@@ -45,7 +45,7 @@ def test_ga4_items_that_were_only_on_the_page_are_no_events(read):
     )
     assert actions(data) == ["cart PAN", "cart MUG", "cart PAN", "purchase MUG", "purchase PAN"]
     assert set(data.items["title"]) == {"mug", "pan", "lid"}
-    assert [(drop.rows, drop.row) for drop in report.drops] == [(2, 1)]
+    assert [(drop.rows, drop.row) for drop in summary.drops] == [(2, 1)]
 
 
 def test_ga4_finds_the_item_of_a_bare_view_by_the_page_title(read):
@@ -53,9 +53,9 @@ def test_ga4_finds_the_item_of_a_bare_view_by_the_page_title(read):
         "events_20240314.jsonl": [ga4("view_item", i, page_title=t) for i, t in enumerate("ab")],
         "events_20240315.jsonl": [ga4("view_item_list", 9, item("a"))],
     }
-    data, report = read(files)
+    data, summary = read(files)
     assert actions(data) == ["click A"]
-    assert "names no item" in {drop.cause for drop in report.drops}
+    assert "names no item" in {drop.cause for drop in summary.drops}
 
 
 def test_ga4_placeholders_are_never_queries(read):
@@ -82,13 +82,13 @@ def test_ga4_variants_are_grouped_and_their_other_ids_reported(read):
         ga4("view_item", second, item("hat", item_category=path))
         for second, path in enumerate(["Home/Sale/", "Home/Sale/", "Home/Apparel/Men / Unisex/"])
     ]
-    data, report = read({"events.jsonl": [*views, ga4("purchase", 9, item("hat", item_id="91"))]})
+    data, summary = read({"events.jsonl": [*views, ga4("purchase", 9, item("hat", item_id="91"))]})
     assert data.items.select("item_id", "group_id", "category").rows() == [
         ("HAT", "HAT", "Apparel > Men / Unisex"),
         ("91", "HAT", None),
     ]
-    assert any("Purchases use other item ids than views" in note for note in report.notes())
-    assert not next(it.lacks for it in report.features if it.name == "conversion scores")
+    assert any("Purchases use other item ids than views" in note for note in summary.notes())
+    assert not next(it.lacks for it in summary.features if it.name == "conversion scores")
 
 
 def test_segment_archives_are_read_by_sku_and_without_retries(read):
@@ -125,9 +125,9 @@ def test_a_ubi_dump_keeps_the_query_of_a_click_that_its_view_repeats(read):
             hit(4, action_name="product_hover", query_id="q", event_attributes=target),
         ],
     }
-    data, report = read(files)
+    data, summary = read(files)
     assert actions(data) == ["search mug", "click 7 mug"]
-    assert any("'product_hover' (1)" in warning for warning in report.warnings)
+    assert any("'product_hover' (1)" in warning for warning in summary.warnings)
 
 
 def test_a_feed_falls_back_on_google_s_category_unless_it_is_a_number(read):

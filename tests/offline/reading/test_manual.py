@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from models.errors import DataError
+from maywant.models.core.errors import DataError
 
 MANUAL = (Path(__file__).parents[3] / "docs" / "data.md").read_text(encoding="utf-8")
 EXAMPLES = dict(re.findall(r"^### Example: (.+?)\n(.*?)(?=^#|\Z)", MANUAL, re.M | re.S))

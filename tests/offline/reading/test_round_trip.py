@@ -13,7 +13,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from models.schema import EVENTS, ITEMS
+from maywant.offline.reading.schema import EVENTS, ITEMS
 
 SEEDS = range(3)
 WORDS = ["mug", "café", '12" pan', "a,b", "x;y", "纸尿裤", "Кружка", "#", "[red]", "R&D", "007"]

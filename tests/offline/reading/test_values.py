@@ -3,7 +3,7 @@ from datetime import UTC, date, datetime
 import polars as pl
 import pytest
 
-from models.errors import DataError, SettingsError
+from maywant.models.core.errors import DataError, SettingsError
 
 
 def clicks_at(*times):

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from offline import workers
-from offline.tables.hignn import Graph, HiGNN, coarsen, hierarchy
+from maywant.offline.execution import workers
+from maywant.offline.tables.hignn import Graph, HiGNN, coarsen, hierarchy
 
 
 def test_eq_6_sums_the_edges_between_two_clusters():
@@ -47,4 +47,4 @@ def test_each_node_gets_the_vector_of_its_cluster_at_each_level(planted):
     shelf = clusters[0][9]
     expected = [planted[0].right[9], planted[1].right[shelf], planted[2].right[clusters[1][shelf]]]
     np.testing.assert_array_equal(vectors[1], expected)
-    assert (centroids.place(table.vectors) == table.clusters).all(1).mean() > 0.95
+    assert (centroids.place(table.vectors.whole()) == table.clusters).all(1).mean() > 0.95

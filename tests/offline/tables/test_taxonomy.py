@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from models.arrays import unit
-from offline.tables import taxonomy
+from maywant.models.core.arrays import unit
+from maywant.offline.tables import taxonomy
 
 
 def test_eq_13_on_four_points():

@@ -1,0 +1,127 @@
+"""What the flows answer, in the shape that the HTTP API returns."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+from maywant.models.core.tasks import Task
+
+# "popular" is the fallback: nothing is known of the shopper.
+Source = Literal["personal", "popular", "pinned"]
+
+
+@dataclass(slots=True)
+class Step:
+    """One of the shopper's own actions."""
+
+    action: str
+    timestamp: datetime
+    item_id: str | None
+    title: str | None
+    query: str | None
+
+
+@dataclass(slots=True)
+class Because:
+    path: str
+    actions: list[Step]
+
+
+@dataclass(slots=True)
+class Suggestion:
+    query: str
+    question: str
+    score: float
+    source: Source
+    because: Because
+
+
+@dataclass(slots=True)
+class Item:
+    item_id: str
+    title: str | None
+    score: float
+    price: float | None
+    image_url: str | None
+
+
+@dataclass(slots=True)
+class Conversion:
+    item_id: str
+    cvr: float
+    ctr: float | None
+    known: bool
+
+
+@dataclass(slots=True)
+class Topic:
+    id: int
+    label: str
+    size: int
+    children: "list[Topic]"
+
+
+@dataclass(slots=True)
+class TopicDetail(Topic):
+    parent: int | None
+    queries: list[str]
+    items: list[Item]
+
+
+@dataclass(slots=True)
+class SuggestionsReply:
+    request_id: str
+    release: str
+    show: bool
+    suggestions: list[Suggestion]
+    reason: str | None  # why there are none
+    arm: str | None
+    degraded: bool  # the store was down, so the newest events are not in this answer
+
+
+@dataclass(slots=True)
+class ItemsReply:
+    release: str
+    items: list[Item]
+    source: Source
+    degraded: bool
+
+
+@dataclass(slots=True)
+class CvrReply:
+    release: str
+    scores: list[Conversion]
+    degraded: bool
+
+
+@dataclass(slots=True)
+class TopicsReply:
+    release: str
+    topics: list[Topic]
+
+
+@dataclass(slots=True)
+class EventsReply:
+    stored: int
+    duplicates: int
+
+
+@dataclass(slots=True)
+class ShopperExport:
+    user_id: str
+    events: list[dict[str, Any]]  # as the log has them
+    cards: list[dict[str, Any]]
+    trained_on: list[Step]  # what the active release holds, from the shop's files too
+
+
+@dataclass(frozen=True)
+class ReleaseInfo:
+    id: str
+    active: bool
+    trained_at: datetime
+    verdict: str
+    parent: str | None = None
+    metrics: dict[str, dict[str, float]] | None = None
+    lacking: dict[Task, str] | None = None
+    features: dict[Task, list[str]] | None = None
+    outdated: dict[Task, str] | None = None

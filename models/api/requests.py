@@ -1,0 +1,107 @@
+"""What callers send. The service checks these, and the client builds them."""
+
+from typing import Annotated, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from maywant.models.api.fields import Id, ItemUpdate, Money, Query, Text, Time
+from maywant.models.core.actions import Action
+from maywant.models.core.limits import MAX_BATCH, MAX_K
+
+ItemIds = Annotated[list[Id], Field(max_length=MAX_BATCH, fail_fast=True)]
+
+
+class Filters(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    categories: list[Text] = Field([], max_length=100, description="Paths, or their beginnings.")
+    brands: list[Text] = Field([], max_length=100)
+    min_price: Money | None = None
+    max_price: Money | None = None
+    exclude: list[Id] = Field([], max_length=MAX_BATCH, fail_fast=True, description="Item ids.")
+
+
+class Request(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+def _example(**values: object) -> ConfigDict:
+    return ConfigDict(json_schema_extra={"examples": [values]})  # type: ignore[list-item]
+
+
+class Event(Request):
+    """A row of the events table. In an inline history it needs no `user_id`."""
+
+    user_id: Id | None = None
+    action: Action
+    timestamp: Time | None = Field(None, description="By default, now. Without a zone, UTC.")
+    item_id: Id | None = None
+    query: Query | None = None
+    event_id: Id | None = Field(None, description="Makes a retry safe for a day.")
+    request_id: Id | None = Field(None, description="Of the card that was shown or tapped.")
+    value: Money | None = Field(None, description="A purchase line's revenue.")
+    item_ids: ItemIds | None = Field(None, description="The results that a search showed.")
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        needed = {"search": "query", "shown": "request_id"}.get(self.action, "item_id")
+        if getattr(self, needed) is None:
+            raise ValueError(f"a {self.action} event needs {needed}")
+        return self
+
+
+class StoredEvent(Event):
+    @model_validator(mode="after")
+    def _has_a_shopper(self) -> Self:
+        if self.user_id is None and self.action != "shown":
+            raise ValueError(f"a {self.action} event needs user_id")
+        return self
+
+
+class EventsRequest(Request):
+    model_config = _example(events=[{"user_id": "ada", "action": "click", "item_id": "sku-1"}])
+
+    events: list[StoredEvent] = Field(max_length=MAX_BATCH, fail_fast=True)
+
+
+class Question(Request):
+    user_id: Id | None = Field(None, description="Without it, nothing is stored.")
+    history: list[Event] = Field(
+        [], max_length=MAX_BATCH, fail_fast=True, description="Further events, oldest first."
+    )
+    at: Time | None = Field(None, description="The clock: only earlier events count.")
+
+
+class SuggestionsRequest(Question):
+    model_config = _example(user_id="ada", k=4)
+
+    k: int = Field(4, ge=1, le=MAX_K)
+
+
+class RecommendationsRequest(Question):
+    model_config = _example(user_id="ada", query="scarf", k=20)
+
+    query: Query | None = Field(None, description='Without it, a personal "for you" list.')
+    k: int = Field(20, ge=1, le=MAX_K, description="With `item_ids`, all of them by default.")
+    item_ids: ItemIds | None = Field(None, description="Your own results, to be reordered.")
+    request_id: Id | None = Field(None, description="Of the tapped card. Records the tap.")
+    filters: Filters | None = None
+
+
+class CvrRequest(Question):
+    model_config = _example(user_id="ada", item_ids=["sku-1", "sku-2"])
+
+    item_ids: ItemIds
+
+
+class ItemsRequest(Request):
+    model_config = _example(items=[{"item_id": "sku-1", "price": 19.9, "in_stock": False}])
+
+    items: list[ItemUpdate] = Field(max_length=MAX_BATCH, fail_fast=True)
+
+
+class MergeRequest(Request):
+    model_config = _example(user_id="cookie-41", into="ada")
+
+    user_id: Id = Field(description="The anonymous shopper.")
+    into: Id = Field(description="Their account.")

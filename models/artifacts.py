@@ -1,0 +1,105 @@
+"""All that was learned from a shop's data up to one time, networks aside."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Final, Self
+
+import numpy as np
+
+from maywant.models.catalogue.products import Catalogue
+from maywant.models.core.arrays import Array
+from maywant.models.embeddings.neighbours import Neighbours
+from maywant.models.embeddings.topics import Topics
+from maywant.models.embeddings.vectors import Embeddings
+from maywant.models.queries.metapath import Index
+from maywant.models.queries.pool import Pool
+from maywant.models.signals.clicks import Clicks
+from maywant.models.signals.counts import Counts
+from maywant.models.signals.shopper import Shoppers
+from maywant.models.storage import array_files
+from maywant.models.text.lexicon import Lexicon, Probe
+
+
+@dataclass(frozen=True)
+class PastQueries:
+    """Queries that led to clicks, as terms and keys alone: their text is not kept."""
+
+    lexicon: Lexicon
+    keys: Array
+
+
+@dataclass(frozen=True)
+class Additions:
+    """Products that were added or renamed after training."""
+
+    rows: Array
+    lexicon: Lexicon
+
+
+@dataclass(frozen=True)
+class Table:
+    kind: Any
+    version: int = 1
+    folder: str = ""  # in a release; by default, among the tables of one time
+
+
+# By their names in `Artifacts`. One with a default there is optional: a release may lack it.
+TABLES: Final = {
+    "catalogue": Table(Catalogue, folder="catalogue"),
+    "shoppers": Table(Shoppers, folder="shoppers"),
+    "pool": Table(Pool),
+    "index": Table(Index),
+    "counts": Table(Counts),
+    "clicks": Table(Clicks),
+    "past_queries": Table(PastQueries),
+    "impressions": Table(Array),
+    "embeddings": Table(Embeddings),
+    "topics": Table(Topics),
+    "collaborative_index": Table(Neighbours),
+    "topic_index": Table(Neighbours),
+}
+
+
+@dataclass(frozen=True)
+class Artifacts:
+    catalogue: Catalogue
+    shoppers: Shoppers
+    pool: Pool
+    index: Index
+    counts: Counts  # without clicks, which are too many to copy as time moves on
+    clicks: Clicks
+    past_queries: PastQueries
+    impressions: Array  # (products, 2) times in a search's results, and times chosen there
+    embeddings: Embeddings
+    topics: Topics
+    collaborative_index: Neighbours
+    topic_index: Neighbours
+    additions: Additions | None = None
+
+    @classmethod
+    def load(cls, release: Path, names: Iterable[str], snapshot: str = "tables") -> Self:
+        """The named tables. A release in the making has a `snapshot` for each earlier time."""
+        return cls(
+            **{
+                name: array_files.load(TABLES[name].kind, _path(release, snapshot, name))
+                for name in names
+            }
+        )
+
+    def save(self, release: Path, snapshot: str = "tables") -> None:
+        """The catalogue and the shoppers, which every snapshot shares, are written once."""
+        for name in TABLES:
+            if not (path := _path(release, snapshot, name)).exists():
+                array_files.save(getattr(self, name), path)
+
+    def search_titles(self, probe: Probe, most: int, allowed: Array) -> Array:
+        rows = self.catalogue.lexicon.search(probe, most, allowed)
+        if self.additions:
+            added = self.additions.lexicon.search(probe, most // 2, allowed[self.additions.rows])
+            rows = np.append(rows, self.additions.rows[added])
+        return rows
+
+
+def _path(release: Path, snapshot: str, name: str) -> Path:
+    return release / (TABLES[name].folder or f"{snapshot}/{name}")

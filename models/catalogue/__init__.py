@@ -1,0 +1,1 @@
+"""Products, and the updates, rules and filters that apply to them."""

@@ -1,0 +1,1 @@
+"""What the shop has told the service, in SQL."""

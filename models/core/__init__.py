@@ -1,0 +1,1 @@
+"""What everything else is made of: arrays, keys, times, errors and limits."""

@@ -1,0 +1,17 @@
+"""What counts as valid input, in files and over HTTP alike."""
+
+from datetime import UTC, datetime
+from typing import Final
+
+MAX_ID_LENGTH: Final = 256
+MAX_QUERY_LENGTH: Final = 1_000
+MAX_TEXT_LENGTH: Final = 2_000
+EARLIEST_TIME: Final = datetime(1970, 1, 1, tzinfo=UTC)
+LATEST_TIME: Final = datetime(2200, 1, 1, tzinfo=UTC)
+
+MAX_HEAD_BYTES: Final = 64 * 2**10
+MAX_BODY_BYTES: Final = 4 * 2**20
+MAX_BODY_PARTS: Final = 30_000  # objects, lists and keys; the fullest valid body has 12,000
+MAX_BATCH: Final = 1_000
+MAX_K: Final = 200
+MAX_RULES: Final = 1_000

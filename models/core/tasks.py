@@ -1,0 +1,10 @@
+"""The networks that a release can hold, and the axes of their inputs."""
+
+from typing import Final, Literal, get_args
+
+Task = Literal["suggest", "recommend", "for_you", "cvr", "ctr", "intention"]
+TASKS: tuple[Task, ...] = get_args(Task)
+
+ENTITIES: Final = ("words", "categories", "vectors")  # shared by the examples of a batch
+BY_STEP: Final = ("steps", "actions", "hours")
+BY_CANDIDATE: Final = ("prior", "wide", "candidates", "item_levels")

@@ -1,0 +1,1 @@
+"""What HiGNN learned: vectors, their nearest neighbours, and the topic tree."""

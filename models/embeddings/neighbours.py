@@ -1,0 +1,74 @@
+"""Everything that needs faiss, which must never share a process with torch."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import faiss
+import numpy as np
+
+from maywant.models.core.arrays import Array
+from maywant.models.core.cpu import HALF_THE_CORES
+
+_EXACT_UP_TO = 8_000
+_PROBED_LISTS = 8
+_KMEANS_POINTS = 82_000  # that the centroids are learned from; then all are assigned
+
+
+def kmeans(vectors: Array, count: int, seed: int) -> Array:
+    """Each unit vector's cluster, numbered from 0 with none empty."""
+    points = np.ascontiguousarray(vectors, np.float32)
+    if count >= len(points):
+        return np.arange(len(points))
+    faiss.omp_set_num_threads(HALF_THE_CORES)
+    model = faiss.Kmeans(
+        points.shape[1],
+        count,
+        niter=6,
+        seed=seed,
+        spherical=True,
+        min_points_per_centroid=1,
+        max_points_per_centroid=min(max(_KMEANS_POINTS // count, 1), 40),
+    )
+    model.train(points)
+    return np.unique(model.index.search(points, 1)[1].ravel(), return_inverse=True)[1]
+
+
+def _index_bytes(vectors: Array) -> Array:
+    rows = np.flatnonzero(vectors.any(1))
+    points = np.ascontiguousarray(vectors[rows], np.float32)
+    layout = "IDMap,Flat" if len(rows) <= _EXACT_UP_TO else f"IVF{math.isqrt(len(rows))},Flat"
+    index = faiss.index_factory(vectors.shape[1], layout, faiss.METRIC_INNER_PRODUCT)
+    if not index.is_trained:
+        index.nprobe = _PROBED_LISTS
+        index.cp.max_points_per_centroid = 40
+        index.train(points)
+    index.add_with_ids(points, rows)
+    return np.asarray(faiss.serialize_index(index))
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    """An inner-product index over the rows that are not zero."""
+
+    saved: Array  # faiss reads it in place, so workers share the memory
+
+    @classmethod
+    def of(cls, vectors: Array) -> Self:
+        return cls(_index_bytes(vectors))
+
+    def __post_init__(self) -> None:
+        _ = self._index  # a release that faiss cannot read must fail now, not in a request
+
+    @cached_property
+    def _index(self) -> Any:
+        return faiss.read_index(faiss.ZeroCopyIOReader(faiss.swig_ptr(self.saved), self.saved.size))
+
+    def nearest(self, vector: Array, count: int) -> Array:
+        if not vector.any():
+            return np.zeros(0, np.int64)
+        # The setting is per thread, and one search is too small to share out.
+        faiss.omp_set_num_threads(1)
+        rows = self._index.search(vector[None].astype(np.float32), count)[1][0]
+        return np.asarray(rows[rows > 0])

@@ -1,0 +1,1 @@
+"""Traffic, the tap rate and A/B tests, from the event log."""

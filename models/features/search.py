@@ -1,0 +1,121 @@
+"""Features of a query and a product."""
+
+import numpy as np
+
+from maywant.models.context import Context
+from maywant.models.core.arrays import Array, sums_at, unit
+from maywant.models.embeddings.vectors import DIMENSIONS
+from maywant.models.features.contract import Columns, shared
+from maywant.models.retrieval.past_clicks import AS_POOLED, AS_TYPED
+from maywant.models.retrieval.search import SearchCandidates
+from maywant.models.text.lexicon import WIDTH
+
+_PERSONAL_PRIOR = 0.6  # enough to tell paper rolls from bread rolls, not to outweigh a missing word
+
+
+def relevance(context: Context, items: SearchCandidates) -> Columns:
+    return [_relevance(context, items)]
+
+
+@shared
+def _relevance(context: Context, items: SearchCandidates) -> Array:
+    places, there = items.clicked
+    by_clicks = np.bincount(places, items.search.clicks.weight * there, len(items))
+    score: Array = 4 * items.text.coverage**2 + items.text.explained + np.log1p(30 * by_clicks)
+    score += _PERSONAL_PRIOR * items.vectors @ context.shopper_embedding.recent[1]
+    return score
+
+
+def text_match(_: Context, items: SearchCandidates) -> Columns:
+    """Which of the query's words the title holds, and where."""
+    found = items.text
+    probe, cover, size = found.probe, found.cover, len(found.length)
+    count = len(probe.idf)
+    word, weight = probe.word[found.option], probe.weight[found.option]
+    place = found.column % WIDTH + (found.column >= WIDTH)
+    in_title = place < found.length[found.text]
+    from_head = place - found.head[found.text]
+    is_last = word == count - 1
+
+    def most(values: Array) -> Array:
+        best = np.zeros(size)
+        np.maximum.at(best, found.text, values.astype(float))
+        return best
+
+    def share(values: Array) -> Array:
+        return np.bincount(found.text, values, size) / count
+
+    coverage = found.coverage
+    score = found.bm25
+    missing = 1 - cover
+    is_pair = probe.is_pair[found.option]
+    # Words that few of these very texts hold are the ones that tell them apart.
+    local_idf = 1 - cover.mean(1)
+    return [
+        coverage,
+        coverage - coverage.max(),
+        score / max(score.max(), 1e-9),
+        cover.mean(0),
+        (cover == 1).mean(0),
+        cover.min(0),
+        cover[0],
+        cover[-1],
+        cover[max(count - 2, 0)],
+        (probe.idf[:, None] * missing).max(0),
+        probe.is_number @ missing,
+        ~probe.is_number @ missing,
+        local_idf @ cover,
+        share(is_pair),
+        most(is_pair & is_last),
+        share(~in_title),
+        share(weight * (from_head <= 0)),
+        most(weight * (from_head == 0)),
+        most(weight * (is_last & (from_head == 0))),
+        most(is_last / (1 + np.abs(from_head))),
+        most(is_last & (from_head <= 0)),
+        most(weight * (place <= 1) * (word == 0)),
+        most((place + 1) * in_title) / np.maximum(found.length, 1),
+        found.explained,
+        found.length,
+        count,
+        float(coverage.max()),
+        float((coverage > 0.95 * coverage.max()).sum()),
+    ]
+
+
+def click_shares(_: Context, items: SearchCandidates) -> Columns:
+    """Under the query as typed, and under its pool query: shares by half-life, count and total."""
+    clicks, (places, there) = items.search.clicks, items.clicked
+    columns: list[Array | float] = []
+    for source in (AS_TYPED, AS_POOLED):
+        own = (clicks.source == source).nonzero()[0]
+        counts = clicks.counts[own].T
+        totals = counts.sum(1)
+        sums = np.array([np.bincount(places[own], row * there[own], len(items)) for row in counts])
+        columns += [sums / (totals[:, None] + 1), sums[-1], totals[-1]]
+    return columns
+
+
+def similar_query_clicks(_: Context, items: SearchCandidates) -> Columns:
+    """The product's clicks under similar queries, and how similar the closest of those is."""
+    clicks, (places, there) = items.search.clicks, items.clicked
+    similar = there & (clicks.source > AS_POOLED)
+    closest = np.zeros(len(items))
+    np.maximum.at(closest, places[similar], clicks.similarity[clicks.source[similar]])
+    return [np.bincount(places, clicks.weight * similar, len(items)), closest]
+
+
+def query_similarity(context: Context, items: SearchCandidates) -> Columns:
+    """In each space: to the best candidates, the words, the pool query and own earlier choices."""
+    search, vectors, score = items.search, items.vectors, _relevance(context, items)
+    best = unit(np.exp(3 * (score - score.max())) @ vectors)
+    (pooled,) = context.pool.queries.vectors[np.array([search.pool_row])]
+    aims = np.array([best, search.words, pooled, search.own_vector], np.float32)
+    spaces = (slice(DIMENSIONS), slice(DIMENSIONS, None))
+    return [aims[:, space] @ vectors[:, space].T for space in spaces]
+
+
+def own_choices(_: Context, items: SearchCandidates) -> Columns:
+    """How often the shopper chose this product under the query, and any product."""
+    chosen = items.search.own_items
+    return [sums_at(items.rows, chosen, np.ones(len(chosen))), len(chosen)]

@@ -1,0 +1,89 @@
+"""What each network reads when it is trained afresh. A new feature is one line here."""
+
+from typing import Any, Final
+
+from maywant.models.context import Context
+from maywant.models.core.arrays import Array
+from maywant.models.core.tasks import Task
+from maywant.models.features import items, queries, search, shopper
+from maywant.models.features.contract import Feature, FeatureSet
+from maywant.models.retrieval.candidates import Candidates
+
+_CALENDAR = Feature(shopper.calendar)
+_PROFILE = Feature(shopper.profile, "shoppers")
+
+SUGGEST: Final = FeatureSet(
+    prior=Feature(queries.path_prior, "index", "counts"),
+    wide=[
+        Feature(queries.meta_paths, "index"),
+        Feature(queries.own_queries, "pool"),
+        Feature(queries.search_shares, "counts"),
+        Feature(queries.focus, "pool"),
+        Feature(queries.query_affinity, "pool", "embeddings"),
+        Feature(queries.shared_words, "pool", "catalogue"),
+        Feature(queries.history_size, "pool"),
+    ],
+    context=[_PROFILE, _CALENDAR],
+    tensors=[Feature(queries.sequence, "pool", "catalogue", "embeddings")],
+)
+
+RATE: Final = FeatureSet(
+    prior=Feature(items.purchase_logit, "counts"),
+    wide=[
+        Feature(items.item_popularity, "counts"),
+        Feature(items.price, "catalogue"),
+        Feature(items.impressions, "impressions"),
+        Feature(items.own_actions),
+        Feature(items.same_category, "catalogue"),
+        Feature(items.same_brand, "catalogue"),
+        Feature(items.topic_affinity, "embeddings"),
+        Feature(items.similar_own_items, "embeddings"),
+        Feature(items.collaborative_affinity, "embeddings"),
+        Feature(items.level_affinity, "embeddings"),
+    ],
+    context=[Feature(shopper.eagerness, "counts"), Feature(shopper.habits), _PROFILE, _CALENDAR],
+    tensors=[Feature(items.shopper_levels, "embeddings"), Feature(items.item_levels, "embeddings")],
+)
+
+CONVERSION: Final = Feature(items.conversion)
+
+FOR_YOU: Final = FeatureSet(
+    prior=Feature(items.affinity_and_popularity, "embeddings", "counts"),
+    wide=[CONVERSION, RATE.prior, *RATE.wide],
+    context=RATE.context,
+)
+
+RECOMMEND: Final = FeatureSet(
+    prior=Feature(search.relevance, "catalogue", "clicks", "embeddings"),
+    wide=[
+        Feature(search.text_match, "catalogue"),
+        Feature(search.click_shares, "clicks"),
+        Feature(search.similar_query_clicks, "clicks", "past_queries"),
+        Feature(search.query_similarity, "pool", "embeddings"),
+        Feature(search.own_choices),
+        *FOR_YOU.wide,
+    ],
+    context=RATE.context,
+)
+
+INTENTION: Final = FeatureSet(
+    prior=Feature(shopper.even_odds), wide=[Feature(shopper.visit)], context=[_CALENDAR]
+)
+
+FEATURES: Final[dict[Task, FeatureSet[Any]]] = {
+    "suggest": SUGGEST,
+    "recommend": RECOMMEND,
+    "for_you": FOR_YOU,
+    "cvr": RATE,
+    "ctr": RATE,
+    "intention": INTENTION,
+}
+
+# Features that a released version had. A network that reads one waits for the next training.
+RETIRED: Final[frozenset[str]] = frozenset()
+
+
+def logits(task: Task, context: Context, candidates: Candidates) -> Array:
+    """By the task's network or, without one, by its simple score."""
+    score = context.networks.get(task, FEATURES[task].simple_score)
+    return score(context, candidates)

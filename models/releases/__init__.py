@@ -1,0 +1,1 @@
+"""Releases on disk: their manifests, and how they are verified, loaded and chosen."""

@@ -1,0 +1,1 @@
+"""Candidate generation, for queries and for items."""

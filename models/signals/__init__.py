@@ -1,0 +1,1 @@
+"""What shoppers did: one shopper's history, and the whole shop's counts."""

@@ -1,0 +1,1 @@
+"""What a home holds on disk, and writes that a crash cannot tear."""

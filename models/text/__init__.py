@@ -1,0 +1,1 @@
+"""Words: folding, the inverted index, matching, and what is fit to show."""

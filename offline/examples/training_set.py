@@ -1,0 +1,106 @@
+"""Which cases each network learns from."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from maywant.models.core.clock import HOUR, VISIT
+from maywant.models.core.limits import MAX_K
+from maywant.models.core.tasks import Task
+from maywant.models.settings import ModelSettings
+from maywant.offline.dataset.corpus import Corpus
+from maywant.offline.examples import cases
+
+MOST_CASES: dict[Task, int] = {
+    "suggest": 20_000,
+    "recommend": 12_000,
+    "for_you": 6_000,
+    "cvr": 200_000,
+    "ctr": 4_000,
+    "intention": 50_000,
+}
+_NEWCOMER_SHARE = 0.2  # shoppers with no history teach popularity alone, which is soon learned
+_PRIOR_TAPS = 30
+_MOST_EVENTS = 2_000_000
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    by_task: dict[Task, pl.DataFrame]
+    taps: int
+    tap_rate: float
+
+    @classmethod
+    def since(
+        cls,
+        start: int,
+        corpus: Corpus,
+        settings: ModelSettings,
+        implicit: bool,  # an item action stands for a search for that kind of item
+        share: float = 1,  # of MOST_CASES; cards are too scarce to leave any out
+        clicks_since: int | None = None,  # for conversions, in place of `start`
+    ) -> Self:
+        most = {task: round(share * count) for task, count in MOST_CASES.items()}
+        most["intention"] = MOST_CASES["intention"]
+        seed, events = settings.seed, some_shoppers(corpus.between(start - VISIT, corpus.end))
+        clicks = events
+        if clicks_since is not None and clicks_since < start:
+            clicks = some_shoppers(corpus.between(clicks_since, corpus.end))
+        cards = corpus.cards.filter(pl.col("time") >= start)
+        tapped = cards.filter(pl.col("tap") != 0)
+        searches, browsed = (
+            cases.searches(events),
+            cases.half_filled_baskets(cases.next_items(events)),
+        )
+        first_seen = cases.first_item_actions(corpus.events)
+        asked = cases.next_searches(searches, first_seen)
+        returning = asked.filter("has_history")
+        most_newcomers = max(round(_NEWCOMER_SHARE * min(len(returning), most["suggest"])), 500)
+        suggest = [
+            cases.sample(returning, most["suggest"], seed),
+            cases.sample(asked.remove("has_history"), most_newcomers, seed),
+            cases.sample(browsed if implicit else browsed.clear(), most["suggest"] // 2, seed),
+            cases.sample(tapped, MOST_CASES["suggest"], seed).with_columns(
+                items=pl.col("queries").list.eval(pl.element() * 0),
+                examination=pl.lit(examination(corpus.cards).tolist()),
+            ),
+        ]
+        wanted: dict[Task, pl.DataFrame] = {
+            "recommend": with_text(searches.drop_nulls("items"), corpus),
+            "for_you": browsed,
+            "cvr": cases.conversions(clicks, round(settings.conversion_hours * HOUR), corpus.end),
+            "ctr": cases.impressions(corpus.results, searches),
+            "intention": cards,
+        }
+        by_task = {task: cases.sample(found, most[task], seed) for task, found in wanted.items()}
+        by_task["suggest"] = pl.concat(suggest, how="diagonal").sort("time", maintain_order=True)
+        return cls(by_task, len(tapped), len(tapped) / max(len(cards), 1))
+
+
+def some_shoppers(events: pl.DataFrame) -> pl.DataFrame:
+    """All the events of enough shoppers to fill every sample."""
+    return events.filter(pl.col("shopper") % (1 + len(events) // _MOST_EVENTS) == 0)
+
+
+def with_text(searches: pl.DataFrame, corpus: Corpus) -> pl.DataFrame:
+    return searches.with_columns(text=pl.Series(corpus.wordings).gather(searches["wording"]))
+
+
+def examination(cards: pl.DataFrame) -> np.ndarray:
+    """How often each position is read, relative to the first.
+
+    Exploring cards are shuffled, so their taps differ by position alone. Until there are many,
+    the estimate stays near 1 / √position.
+    """
+    explored = cards.filter("explored", pl.col("tap") != 0)
+    taps, expected = np.zeros(MAX_K), np.zeros(MAX_K)
+    usual = 1 / np.sqrt(np.arange(1, MAX_K + 1))
+    for queries, tap in explored["queries", "tap"].iter_rows():
+        if tap in queries:
+            taps[queries.index(tap)] += 1
+            expected[: len(queries)] += usual[: len(queries)] / usual[: len(queries)].sum()
+    estimate = usual * (taps + _PRIOR_TAPS) / (expected + _PRIOR_TAPS)
+    relative: np.ndarray = estimate / estimate[0]
+    return relative

@@ -1,0 +1,1 @@
+"""Where the trainer's work runs, and how its progress shows."""

@@ -1,0 +1,20 @@
+"""An evaluation as one HTML page that needs no other file."""
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from maywant.offline.evaluation.scoring import MODEL
+from maywant.offline.holdout.evaluate import Evaluation
+
+TITLES = {"suggest": "Suggested queries", "recommend": "Items for a query", "cvr": "Conversion"}
+
+
+def page(evaluation: Evaluation) -> str:
+    templates = Environment(
+        loader=PackageLoader("maywant.offline.holdout", "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    template = templates.get_template("page.html")
+    return template.render(evaluation=evaluation, titles=TITLES, model=MODEL)

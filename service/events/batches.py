@@ -1,0 +1,148 @@
+"""Events as rows of the log, and rows as the bytes that a store keeps."""
+
+import re
+import secrets
+import struct
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import orjson
+from xxhash import xxh3_128_digest
+
+from maywant.models.api.requests import Event
+from maywant.models.core import clock
+from maywant.models.core.actions import ACTIONS, SHOWN
+from maywant.models.core.arrays import Array
+from maywant.models.core.keys import key
+from maywant.models.signals.activity import MEMORY, PACKED_FEED, stamp
+from maywant.models.text.normalization import query_key
+from maywant.service.store.interface import Batch
+
+Row = dict[str, Any]  # some of event_log.ROWS
+
+_CODES = {action: code for code, action in enumerate(ACTIONS)}
+_EVENT = struct.Struct("<qQQ")
+_GENERATED_ID = re.compile(r"[0-9a-f]{24}-\d+")
+_BYTES_A_ROW = 1_000  # larger rows take more of the journal's limit
+_MOST_TALLIES = 100_000
+_query_key = lru_cache(maxsize=10_000)(query_key)
+
+
+def new_request_id(shopper: int) -> str:
+    """It starts with the shopper's key, so that a `shown` event needs nothing else."""
+    return f"{shopper:016x}{secrets.token_hex(8)}"
+
+
+def _owner(request_id: str) -> int:
+    try:
+        return int.from_bytes(bytes.fromhex(request_id)[:8]) if len(request_id) == 32 else 0
+    except ValueError:
+        return 0
+
+
+def rows_of(events: Sequence[Event], now: int) -> list[Row]:
+    """Events without a time keep their order, just before `now`."""
+    return [
+        {
+            "shopper": key(event.user_id) or _owner(event.request_id or ""),
+            "user_id": event.user_id,
+            "action": event.action,
+            "time": clock.micros(event.timestamp) if event.timestamp else max(now + place, 0),
+            "item_id": event.item_id,
+            "query": event.query,
+            "event_id": event.event_id,
+            "request_id": event.request_id,
+            "value": event.value,
+            "item_ids": event.item_ids,
+        }
+        for place, event in enumerate(events, -len(events))
+    ]
+
+
+def packed_event(row: Row) -> bytes:
+    action = _CODES[row["action"]]
+    tapped = row["request_id"] is not None and action != SHOWN
+    return _EVENT.pack(
+        stamp(row["time"], action, tapped), key(row["item_id"]), _query_key(row["query"])
+    )
+
+
+def retry_key(row: Row) -> bytes | None:
+    return xxh3_128_digest(row["event_id"].encode()) if row.get("event_id") else None
+
+
+class Allowance:
+    """About MEMORY events of one shopper's day go to the feed, so a robot crowds out nobody."""
+
+    def __init__(self) -> None:
+        self._spent: Counter[tuple[int, int]] = Counter()
+
+    def covers(self, row: Row) -> bool:
+        return self._spent.get((row["shopper"], row["time"] // clock.DAY), 0) < MEMORY
+
+    def spend(self, rows: Sequence[Row]) -> None:
+        if len(self._spent) > _MOST_TALLIES:
+            self._spent = Counter()
+        events = (row for row in rows if row["action"] in _CODES)
+        self._spent.update((row["shopper"], row["time"] // clock.DAY) for row in events)
+
+
+def batch_of(rows: Sequence[Row], allowance: Allowance) -> Batch:
+    """Cards go to the journal alone."""
+    lot = secrets.token_hex(12)
+    named = (
+        row if row.get("event_id") else row | {"event_id": f"{lot}-{n}"}
+        for n, row in enumerate(rows)
+    )
+    journal = b"\n".join(map(orjson.dumps, named))
+    ids = [name for row in rows if (name := retry_key(row))]
+    size = max(len(rows), len(journal) // _BYTES_A_ROW)
+    return Batch(ids, *_live_parts(rows, allowance), journal, size)
+
+
+def batch_from_log(rows: Sequence[Row], allowance: Allowance) -> Batch:
+    """What `batch_of` gave the store for these rows, but for the journal."""
+    named = (row for row in rows if not _GENERATED_ID.fullmatch(row["event_id"] or ""))
+    ids = [name for row in named if (name := retry_key(row))]
+    return Batch(ids, *_live_parts(rows, allowance), b"", 0)
+
+
+def _live_parts(rows: Sequence[Row], allowance: Allowance) -> tuple[dict[int, bytes], bytes]:
+    histories: dict[int, bytes] = defaultdict(bytes)
+    counted, texts = [], {}
+    # Later events would wait in every worker's memory, and training leaves them out too.
+    latest = clock.now() + clock.DAY
+    for row in rows:
+        if row["action"] in _CODES and (shopper := row["shopper"]):
+            event = packed_event(row)
+            histories[shopper] += event
+            if row["action"] != "shown" and row["time"] <= latest and allowance.covers(row):
+                counted.append(event + shopper.to_bytes(8, "little"))
+                if query := _query_key(row["query"]):
+                    texts[query] = row["query"]
+    return histories, pack_feed(b"".join(counted), texts) if counted else b""
+
+
+def pack_feed(events: bytes, texts: dict[int, str]) -> bytes:
+    """The length of the PACKED_FEED events, the events, and their queries' texts as JSON."""
+    return len(events).to_bytes(8, "little") + events + orjson.dumps(list(texts.items()))
+
+
+def feed_events(record: bytes) -> bytes:
+    return record[8 : 8 + int.from_bytes(record[:8], "little")]
+
+
+def feed_texts(record: bytes) -> dict[int, str]:
+    return dict(orjson.loads(record[8 + int.from_bytes(record[:8], "little") :]))
+
+
+def feed_without(record: bytes, shoppers: Collection[int]) -> bytes:
+    events: Array = np.frombuffer(feed_events(record), PACKED_FEED)
+    kept = events[~np.isin(events["shopper"], np.array(list(shoppers), np.uint64))]
+    if len(kept) == len(events):
+        return record
+    queries = set(kept["query"].tolist())
+    return pack_feed(kept.tobytes(), {k: v for k, v in feed_texts(record).items() if k in queries})

@@ -1,0 +1,1 @@
+"""The releases in use, kept up to date."""

@@ -1,0 +1,75 @@
+"""Keeps the releases in use loaded, and swaps them without a request noticing."""
+
+from threading import RLock
+
+from maywant.models.controls.in_force import Controls
+from maywant.models.core.errors import HomeError
+from maywant.models.releases.manifest import MANIFEST, Manifest
+from maywant.models.releases.release import Release
+from maywant.models.storage.home import Home
+from maywant.service.events.feed import Feed
+from maywant.service.monitoring.logs import log
+from maywant.service.serving.served import Served
+
+
+class Releases:
+    active: Served
+
+    def __init__(self, home: Home, controls: Controls, feed: Feed) -> None:
+        self._home, self._controls, self._feed = home, controls, feed
+        self._lock = RLock()
+        self._seen: object = None
+        self.loaded: dict[str, Served] = {}
+        self.problems: dict[str, str] = {}  # why a release is not served
+        self.oldest_position = 0  # every release that could be activated includes this much
+
+    def follow(self) -> None:
+        """Serve what the registry names or, if that is unusable, the last one that is not."""
+        experiment = self._controls.current().experiment
+        in_test = experiment.releases if experiment else set()
+        with self._lock:
+            registry = self._home.registry()
+            if (registry, in_test) == self._seen:
+                return
+            self.problems = {}
+            active = next(filter(None, map(self.get, reversed(registry.activations))), None)
+            if active is None and not self.loaded:
+                raise HomeError(" ".join(self.problems.values()) or "There is no release.")
+            if active is not None and active is not getattr(self, "active", None):
+                self.active = active
+                log("serving", release=active.release.id)
+            in_use = filter(None, [self.active, *map(self.get, in_test)])
+            self.loaded = {served.release.id: served for served in in_use}
+            self.oldest_position = min(
+                (self._position(it.id) for it in registry.releases), default=0
+            )
+            self._seen = (registry, in_test)
+
+    def get(self, release: str) -> Served | None:
+        if served := self.loaded.get(release):
+            return served
+        with self._lock:
+            if release not in self.loaded and release not in self.problems:
+                try:
+                    served = Served(
+                        Release.load(self._home.release_folder(release)),
+                        self._feed,
+                        self._controls.items,
+                    )
+                    served.refresh(self._controls.current())
+                    self.loaded = self.loaded | {release: served}
+                except HomeError as error:
+                    self._refuse(release, str(error))
+                except Exception as error:  # faiss and ONNX Runtime have errors of their own
+                    self._refuse(release, f"Release {release} cannot be loaded: {error}")
+            return self.loaded.get(release)
+
+    def _refuse(self, release: str, reason: str) -> None:
+        self.problems = self.problems | {release: reason}
+        log("release refused", release=release, error=reason)
+
+    def _position(self, release: str) -> int:
+        try:
+            return Manifest.read(self._home.release_folder(release) / MANIFEST).position
+        except HomeError:
+            return self.active.release.manifest.position

@@ -1,0 +1,1 @@
+"""One worker process: its components, and the chores beside its requests."""

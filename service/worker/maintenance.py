@@ -1,0 +1,119 @@
+"""The chores that run beside a worker's requests."""
+
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
+
+from filelock import Timeout
+
+from maywant.models.controls.identities import is_deleted
+from maywant.models.core import clock
+from maywant.models.core.errors import StoreError
+from maywant.models.storage.event_log import EventLog, is_older
+from maywant.service.store.embedded import EmbeddedStore
+from maywant.service.store.interface import State
+from maywant.service.worker.components import Components
+from maywant.service.worker.memory import trim_heaps
+from maywant.service.worker.scheduler import attempt, repeating
+
+_TICK_SECONDS, _TRIM_SECONDS, _EXPIRY_SECONDS = 0.25, 5, 3_600
+
+
+class Maintenance:
+    def __init__(self, components: Components) -> None:
+        self._components, self._home, self._store = components, components.home, components.store
+        self.store_state: State | None = None  # None while it cannot be reached
+        self._epoch: str | None = None
+        self._expiry_due = 0.0
+        # Earlier deletions have left the store's feed already, unless they are unfinished.
+        self._deletions_seen = components.controls.current().revisions.deletions
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        components = self._components
+        self._drain_embedded_leftovers()
+        components.recorder.logged = EventLog(self._home).position()
+        unerased = components.controls.identities.unerased()
+        components.releases.follow()
+        attempt(self._follow_store)
+        components.feed.without(unerased)
+        self._refresh_trends()
+        chores = {
+            self._follow_releases: _TICK_SECONDS,
+            self._follow_store: _TICK_SECONDS,
+            self._refresh_trends: 4 * _TICK_SECONDS,
+            self._keep_house: components.settings.drain_seconds,
+            trim_heaps: _TRIM_SECONDS,
+        }
+        try:
+            with repeating(chores):
+                yield
+        finally:
+            with closing(self._store):
+                attempt(self._last_drain)
+
+    def _last_drain(self) -> None:
+        with self._home.lock("drain"):
+            self._components.recorder.flush()
+            self._components.archive.drain()
+
+    def _drain_embedded_leftovers(self) -> None:
+        """A home that moves to Redis may have events waiting in its SQLite journal."""
+        home = self._home
+        if self._components.settings.redis_url and home.store_file.exists():
+            with home.lock("drain"), closing(EmbeddedStore(home.store_file)) as store:
+                replace(self._components.archive, store=store).write_journal()
+
+    def _follow_releases(self) -> None:
+        self._components.releases.follow()
+
+    def _follow_store(self) -> None:
+        feed, releases = self._components.feed, self._components.releases
+        try:
+            state = self.store_state = self._store.state()
+        except StoreError:
+            self.store_state = None
+            raise
+        if state.epoch is None:
+            self._store.claim(self._home.database.home_id)
+            with self._home.lock("drain"):
+                self._components.archive.drain()
+            state = self._store.state()
+        feed.drop(releases.oldest_position)
+        if state.epoch != self._epoch:
+            feed.reload()
+            self._epoch = state.epoch
+        feed.pull()
+        self._components.recorder.flush()
+        for name, served in releases.loaded.items():
+            self._store.publish(name, served.release.artifacts.index)
+
+    def _refresh_trends(self) -> None:
+        controls = self._components.controls
+        current = controls.current()
+        if current.revisions.deletions > self._deletions_seen:
+            self._components.feed.without(controls.identities.deleted_after(self._deletions_seen))
+            self._deletions_seen = current.revisions.deletions
+        for served in self._components.releases.loaded.values():
+            served.refresh(current)
+
+    def _keep_house(self) -> None:
+        """Whichever worker gets the lease does this for all."""
+        components = self._components
+        with suppress(Timeout), self._home.lock("drain").acquire(blocking=False):
+            components.archive.drain()
+            components.archive.erase()
+            # A worker that is late with a swap reads the lists from its release meanwhile.
+            self._store.tidy(components.feed.dropped_up_to, components.releases.loaded.keys())
+            if time.monotonic() >= self._expiry_due:
+                self._expiry_due = time.monotonic() + _EXPIRY_SECONDS
+                self._expire()
+        components.recorder.logged = EventLog(self._home).position()
+
+    def _expire(self) -> None:
+        self._store.expire()
+        oldest = clock.now() - round(self._components.settings.retention_days * clock.DAY)
+        # Deleted shoppers too, since a log that was restored from a backup may have them again.
+        deletions = self._components.controls.identities.all_deletions()
+        EventLog(self._home).remove(is_older(oldest) | is_deleted(deletions))

@@ -1,0 +1,87 @@
+import polars as pl
+
+from maywant.models.controls.identities import Identities
+from maywant.models.core.clock import micros
+from maywant.models.core.keys import key
+from maywant.offline.dataset.corpus import encode
+from tests.offline.shops import event, shop_data, sources_of
+from tests.service.shops import deletions
+
+
+def logged(*arguments, position=1, **more):
+    row = event(*arguments, **more)
+    time = micros(row.pop("timestamp"))
+    names = {"event_id": f"{arguments}{more}", "shopper": key(row["user_id"])}
+    return names | row | {"time": time, "position": position}
+
+
+def rows(sources, *columns):
+    return sorted(sources.events.select(columns).rows(), key=str)
+
+
+FILES = shop_data(events=[event("ada", "click", 0, "a"), event("ada", "click", 10, "b")])
+
+
+def test_files_win_only_for_their_own_time_and_actions():
+    log = [
+        logged("ada", "click", 5, "x"),
+        logged("ada", "cart", 5, "y"),
+        logged("ada", "click", 11, "z"),
+    ]
+    assert rows(sources_of(FILES, log), "item_id") == [("a",), ("b",), ("y",), ("z",)]
+
+
+def test_a_tap_takes_the_place_of_the_files_search():
+    searches = [event("ada", "search", minute, query="Hat") for minute in (0, 5, 10)]
+    log = [logged("ada", "search", 5.2, query="hat", request_id="r")]
+    found = rows(sources_of(shop_data(events=searches), log), "query", "request_id")
+    assert found == [("Hat", None), ("Hat", None), ("hat", "r")]
+
+
+def test_equal_rows_are_separate_events_unless_they_share_an_id():
+    log = [logged("ada", "cart", 1, "a", event_id=name) for name in ("1", "2", "2")]
+    assert rows(sources_of(shop_data(), log), "event_id") == [("1",), ("2",)]
+
+
+def test_a_deleted_shopper_stays_deleted_though_the_files_hold_them():
+    deleted_at = micros(event("", "", 20)["timestamp"])
+    log = [
+        logged("ada", "cart", 15, "x", position=deleted_at - 1),
+        logged("ada", "cart", 30, "new", position=deleted_at + 1),
+    ]
+    sources = sources_of(
+        FILES, log, identities=Identities(deletions=deletions({key("ada"): deleted_at}))
+    )
+    assert rows(sources, "item_id") == [("new",)]
+
+
+def test_a_merged_shoppers_events_belong_to_the_account():
+    merges = pl.DataFrame(
+        [(key("ada"), key("account"), 1)], Identities().merges.schema, orient="row"
+    )
+    sources = sources_of(FILES, identities=Identities(merges))
+    assert set(sources.events["shopper"]) == {key("account")}
+
+
+def test_changed_files_outdate_older_updates_but_keep_added_items():
+    data = shop_data([{"item_id": "a", "price": 1.0, "title": "Old"}])
+    changes = {
+        "a": {"item_id": (20, "a"), "price": (5, 2.0), "title": (20, "New")},
+        "b": {"item_id": (5, "b"), "price": (5, 3.0)},
+    }
+    items = sources_of(data, updates=[changes], catalogue_since=10).items
+    assert items["item_id", "price", "title"].rows() == [("a", 1.0, "New"), ("b", 3.0, None)]
+
+
+def test_variants_are_one_product_under_any_of_their_ids():
+    variants = [
+        {"item_id": "s", "group_id": "shirt", "in_stock": False, "price": 5.0},
+        {"item_id": "m", "group_id": "shirt", "price": 9.0},
+    ]
+    catalogue = encode(
+        sources_of(shop_data(variants, [event("ada", "click", 0, "gone")]))
+    ).catalogue
+    (shirt,) = {catalogue.vocabulary.row(key(name)) for name in ("s", "m", "shirt")}
+    assert (catalogue.item_id(shirt), catalogue.offers.price[shirt]) == ("m", 9)
+    assert catalogue.offers.in_stock.nonzero()[0].tolist() == [shirt]
+    assert catalogue.vocabulary.row(key("gone")) > 0

@@ -1,0 +1,118 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from safetensors.numpy import load_file, save_file
+from scipy.special import expit
+
+from maywant.models.releases.runtime import Network
+from maywant.offline.learning.fitting import fit
+from maywant.offline.learning.jobs import FitJob
+from maywant.offline.learning.launch import torchrun_command
+
+
+def clicks(path, count, seed, shift=0.0):
+    """Conversions whose true probability is known. The prior says nothing."""
+    random = np.random.default_rng(seed)
+    wide = random.standard_normal((count, 1, 4), np.float32)
+    wide[..., 0] = -2
+    truth = expit(-2 + shift + 1.5 * wide[..., 1])
+    labels = (random.random(truth.shape) < truth).astype(np.float32)
+    save_file(
+        {
+            "wide": wide,
+            "prior": wide[..., 0].copy(),
+            "context": np.zeros((count, 2), "f4"),
+            "labels": labels,
+        },
+        path,
+    )
+    return path
+
+
+def predictions(job):
+    later = load_file(job.validation)
+    network = Network(job.output / "cvr.onnx")
+    inputs = {
+        "wide": later["wide"][:, 0],
+        "prior": later["prior"][:, 0],
+        "context": later["context"][0],
+    }
+    return expit(network(inputs)), later["labels"][:, 0]
+
+
+def log_loss(job):
+    chances, labels = predictions(job)
+    return -np.log(np.where(labels, chances, 1 - chances)).mean()
+
+
+@pytest.fixture
+def job(tmp_path):
+    training = clicks(tmp_path / "training", 8_000, 0)
+    later = clicks(tmp_path / "later", 6_000, 1, shift=0.7)
+    return FitJob(task="cvr", training=[training], validation=later, output=tmp_path / "a", seed=0)
+
+
+def test_scores_are_calibrated_on_the_later_data(job):
+    fit(job)
+    chances, labels = predictions(job)
+    assert chances.mean() == pytest.approx(labels.mean(), rel=0.03)
+    assert labels[chances > 0.5].mean() > 3 * labels[chances < 0.2].mean()
+
+
+def test_two_processes_under_torchrun_learn_as_well_as_one(job, tmp_path):
+    fit(job)
+    shared = job.model_copy(update={"output": tmp_path / "b"})
+    done = subprocess.run(torchrun_command(shared, 2), capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert log_loss(shared) == pytest.approx(log_loss(job), abs=0.005)
+    assert log_loss(shared) < 0.5  # a constant scores 0.59
+
+
+def test_the_ranker_learns_a_pattern_that_only_the_sequence_shows(tmp_path):
+    """The right query follows from the purchased item, wherever that is among the clicks."""
+    random = np.random.default_rng(0)
+
+    def examples(path, count):
+        steps, actions = random.integers(6, size=(count, 4)), np.zeros((count, 4), int)
+        bought = random.integers(1, 4, size=count)
+        actions[:, 0], actions[np.arange(count), bought] = 5, 3
+        arrays = {
+            "words": np.arange(1, 13, dtype=np.int32)[:, None].repeat(8, 1),
+            "categories": np.zeros((12, 3), np.int32),
+            "vectors": np.tile(np.eye(6, dtype=np.float32), (2, 1)) * 3,
+            "steps": steps,
+            "actions": actions,
+            "hours": np.ones((count, 4), np.float32),
+            "user": np.zeros((count, 1), int),
+            "context": np.zeros((count, 2), np.float32),
+            "candidates": np.tile(np.arange(6, 12), (count, 1)),
+            "wide": np.zeros((count, 6, 2), np.float32),
+            "prior": np.zeros((count, 6), np.float32),
+            "labels": np.eye(6, dtype=np.float32)[(steps[np.arange(count), bought] + 1) % 6],
+            "offset": np.zeros((count, 6), np.float32),
+        }
+        save_file(arrays, path)
+        return arrays
+
+    examples(tmp_path / "training", 5_000)
+    later = examples(tmp_path / "later", 200)
+    paths = {"training": [tmp_path / "training"], "validation": tmp_path / "later"}
+    fit(FitJob(task="suggest", output=tmp_path, seed=0, **paths))
+    network = Network(tmp_path / "suggest.onnx")
+    chosen = [
+        network({k: v if len(v) == 12 else v[row] for k, v in later.items()}).argmax()
+        for row in range(200)
+    ]
+    # Chance is 1/6, and guessing from any one of the three items 4/9.
+    assert (chosen == later["labels"].argmax(1)).mean() > 0.8
+
+
+def test_importing_the_trainer_loads_no_torch_and_the_networks_no_faiss():
+    for module, other in (
+        ("maywant.offline.training.trainer", "torch"),
+        ("maywant.offline.learning.fitting", "faiss"),
+    ):
+        check = f"import sys, {module}; sys.exit({other!r} in sys.modules)"
+        assert subprocess.run([sys.executable, "-c", check]).returncode == 0, module
