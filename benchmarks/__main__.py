@@ -17,7 +17,7 @@ with tempfile.TemporaryDirectory() as temporary:
     work = arguments.work or temporary
     runs = [["networks"]]
     runs += [[part, shop, work] for shop in arguments.shops for part in ("commands", "serving")]
-    runs.append(["controls", arguments.shops[0], work])
+    runs += [[part, arguments.shops[0], work] for part in ("controls", "stress")]
     if {"small", "large"} <= set(arguments.shops):
         runs.append(["scaling", "small", "large", work])
     for part, *rest in runs:

@@ -77,9 +77,10 @@ def trial(
         trainer = pipeline.network_trainer(known, earlier, manifest, run)
         features = {task: [use for use in trainer.features[task] if use.name not in without]}
         trainer, last = replace(trainer, features=features), last.with_networks(run.draft, features)
-        trainer.output.mkdir(exist_ok=True)
-        job = trainer.job(task, [part for part in trainer.examples(task) if part.examples])
-        yield Trial(job, last, evaluation_set(corpus, last.start, settings, 4_000)[task], pool)
+        job = trainer.job(task, trainer.examples(task, trainer.splits[task]))
+        yield Trial(
+            job, last, evaluation_set(corpus, {task: last.start}, settings, 4_000)[task], pool
+        )
 
 
 def report(name: str, rows: pl.DataFrame, reference: pl.DataFrame) -> None:

@@ -5,20 +5,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Final, Self
 
-import numpy as np
-
 from maywant.models.catalogue.products import Catalogue
-from maywant.models.core.arrays import Array
+from maywant.models.core.arrays import Array, Strings
 from maywant.models.embeddings.neighbours import Neighbours
 from maywant.models.embeddings.topics import Topics
 from maywant.models.embeddings.vectors import Embeddings
+from maywant.models.queries.admission import WaitingQueries
 from maywant.models.queries.metapath import Index
 from maywant.models.queries.pool import Pool
 from maywant.models.signals.clicks import Clicks
 from maywant.models.signals.counts import Counts
 from maywant.models.signals.shopper import Shoppers
 from maywant.models.storage import array_files
-from maywant.models.text.lexicon import Lexicon, Probe
+from maywant.models.text.lexicon import Lexicon
 
 
 @dataclass(frozen=True)
@@ -27,14 +26,6 @@ class PastQueries:
 
     lexicon: Lexicon
     keys: Array
-
-
-@dataclass(frozen=True)
-class Additions:
-    """Products that were added or renamed after training."""
-
-    rows: Array
-    lexicon: Lexicon
 
 
 @dataclass(frozen=True)
@@ -58,6 +49,9 @@ TABLES: Final = {
     "topics": Table(Topics),
     "collaborative_index": Table(Neighbours),
     "topic_index": Table(Neighbours),
+    "group_ids": Table(Strings),
+    "repurchase": Table(Array),
+    "waiting": Table(WaitingQueries),
 }
 
 
@@ -75,7 +69,9 @@ class Artifacts:
     topics: Topics
     collaborative_index: Neighbours
     topic_index: Neighbours
-    additions: Additions | None = None
+    group_ids: Strings | None = None  # of each product
+    repurchase: Array | None = None  # (products,) the share of its buyers who bought it again
+    waiting: WaitingQueries | None = None
 
     @classmethod
     def load(cls, release: Path, names: Iterable[str], snapshot: str = "tables") -> Self:
@@ -92,13 +88,6 @@ class Artifacts:
         for name in TABLES:
             if not (path := _path(release, snapshot, name)).exists():
                 array_files.save(getattr(self, name), path)
-
-    def search_titles(self, probe: Probe, most: int, allowed: Array) -> Array:
-        rows = self.catalogue.lexicon.search(probe, most, allowed)
-        if self.additions:
-            added = self.additions.lexicon.search(probe, most // 2, allowed[self.additions.rows])
-            rows = np.append(rows, self.additions.rows[added])
-        return rows
 
 
 def _path(release: Path, snapshot: str, name: str) -> Path:

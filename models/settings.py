@@ -5,7 +5,7 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, Field, SecretStr, ValidationError
+from pydantic import BaseModel, Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
 from pydantic_settings import SettingsError as UnreadableVariable
 
@@ -22,9 +22,9 @@ class ModelSettings(BaseModel):
     levels: int = Field(3, ge=1, le=6, description="Levels of the shopper-item hierarchy (L).")
     alpha: float = Field(5, gt=1, description="Nodes for each cluster of the next level (α).")
 
-    def shape(self) -> tuple[object, ...]:
+    def shape(self) -> dict[str, Any]:
         """What must be the same for one release to be fine-tuned from another."""
-        return self.seed, self.conversion_hours, self.levels, self.alpha
+        return self.model_dump(include=set(ModelSettings.model_fields) - {"blocked_queries"})
 
 
 class Settings(BaseSettings, ModelSettings):
@@ -34,7 +34,7 @@ class Settings(BaseSettings, ModelSettings):
     retention_days: float = Field(730, gt=0, description="How long the log keeps an event.")
     keep_releases: int = Field(5, ge=2, description="Releases kept for rolling back.")
     dask_address: str | None = Field(None, description="A Dask scheduler for the data stages.")
-    processes: int = Field(1, ge=1, description="Processes that train each ranker, by torchrun.")
+    processes: int = Field(1, ge=1, description="Processes that train each ranker.")
 
     host: str = Field("127.0.0.1", description="The address that the service binds.")
     port: int = Field(8000, ge=1, le=65535, description="Its port.")
@@ -48,10 +48,29 @@ class Settings(BaseSettings, ModelSettings):
     journal_limit: int = Field(
         1_000_000, ge=1, description="Events that may wait for the log before writes get 503."
     )
+    queue_seconds: float = Field(
+        0.2, gt=0, description="The expected wait at which requests get 503."
+    )
     drain_seconds: float = Field(5, gt=0, description="How often the journal goes to the log.")
+
+    @field_validator("port", mode="before")
+    @classmethod
+    def _not_a_service_link(cls, port: object) -> object:
+        return cls.model_fields["port"].default if _is_service_link(port) else port
 
     def for_model(self) -> ModelSettings:
         return ModelSettings(**{name: getattr(self, name) for name in ModelSettings.model_fields})
+
+
+def _is_service_link(value: object) -> bool:
+    """Kubernetes sets MAYWANT_PORT=tcp://… in every pod beside a service named maywant."""
+    return isinstance(value, str) and value.startswith("tcp://")
+
+
+def _from_environment() -> dict[str, Any]:
+    return {
+        name: it for name, it in EnvSettingsSource(Settings)().items() if not _is_service_link(it)
+    }
 
 
 def load_settings(*files: Path, **options: Any) -> Settings:
@@ -63,7 +82,7 @@ def load_settings(*files: Path, **options: Any) -> Settings:
         except ValueError as error:
             raise SettingsError(f"{path} is not valid TOML: {error}") from None
     try:
-        return Settings(**(values | EnvSettingsSource(Settings)() | options))
+        return Settings(**(values | _from_environment() | options))
     except ValidationError as error:
         problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
         raise SettingsError(f"Bad setting. {'; '.join(problems)}") from None

@@ -13,9 +13,10 @@ from maywant.models.settings import Settings
 from maywant.models.storage.home import Home
 from maywant.service.http.guard import Guard
 from maywant.service.http.keys import load_keys
+from maywant.service.http.lanes import Lanes
 from maywant.service.http.replies import Problem, describe, problem
 from maywant.service.monitoring.logs import log_error
-from maywant.service.routes import admin, answers, pages, report, status
+from maywant.service.routes import admin, answers, experiments, items, pages, status
 from maywant.service.worker.components import Components
 from maywant.service.worker.maintenance import Maintenance
 
@@ -43,10 +44,17 @@ def create_app(home: Home, settings: Settings) -> FastAPI:
         redoc_url=None,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    for router in (answers.router, admin.router, report.router, status.router, pages.router):
+    for router in (
+        answers.router,
+        admin.router,
+        items.router,
+        experiments.router,
+        status.router,
+        pages.router,
+    ):
         app.include_router(router)
     app.mount("/static", pages.files)
-    app.add_middleware(Guard, keys=load_keys(home, settings))
+    app.add_middleware(Guard, keys=load_keys(home, settings), lanes=Lanes(settings.queue_seconds))
     app.add_exception_handler(RequestValidationError, _refusing(422, describe))
     app.add_exception_handler(NotTrainedError, _refusing(409, str))
     app.add_exception_handler(StoreError, _refusing(503, str))

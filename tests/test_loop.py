@@ -3,14 +3,17 @@
 import random
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import count
 from threading import Event
 
+import pytest
+
 from maywant.models.releases.release import Release
 from maywant.models.storage.home import Home
 from maywant.models.text.normalization import query_key
-from maywant.offline.simulator import MISSIONS
+from maywant.offline.simulator import MISSIONS, write_shop
 from tests import parts
 from tests.parts import API_KEY, eventually, maywant
 
@@ -108,6 +111,14 @@ def active(home):
     return Release.load(Home(home).release_folder(Home(home).registry().active))
 
 
+@pytest.fixture
+def home(shop, tmp_path):
+    """Its networks have met shoppers without a profile, so such visitors need no fresh start."""
+    write_shop(replace(shop, users=shop.users.gather_every(2)), tmp_path / "data")
+    maywant("train", tmp_path / "data", "--home", tmp_path / "home")
+    return tmp_path / "home"
+
+
 def test_the_loop_learns_from_taps_swaps_under_load_and_rolls_back(home, redis):
     old = active(home)
     options = ("--redis-url", redis.url, "--workers", "2")
@@ -122,9 +133,9 @@ def test_the_loop_learns_from_taps_swaps_under_load_and_rolls_back(home, redis):
 
         with under_load(service, next(iter(shoppers.wanted_after))) as replies:
             eventually(lambda: all_answered_by(old.id, replies))
-            maywant("train", "--home", home)
+            said = maywant("train", "--home", home).stderr
             new = active(home)
-            assert new.manifest.parent == old.id
+            assert new.manifest.parent == old.id, said
             eventually(lambda: all_answered_by(new.id, replies))
         # Two questions and two releases. A reply that mixed the releases would be a fifth answer.
         answers = distinct_answers(replies)

@@ -11,9 +11,11 @@ from maywant.client.calls import Call, Reply
 from maywant.models.api.experiments import Experiment
 from maywant.models.api.fields import ItemUpdate
 from maywant.models.api.replies import (
+    CatalogueItem,
     CvrReply,
     EventsReply,
     ItemsReply,
+    Phrases,
     ReleaseInfo,
     ShopperExport,
     SuggestionsReply,
@@ -134,6 +136,27 @@ class Routes:
         return Call("PUT", "/v1/items", body={"items": list(items)})
 
     @route
+    def item(self, item_id: str) -> Call[CatalogueItem]:
+        return Call("GET", f"/v1/items/{_segment(item_id)}", CatalogueItem)
+
+    @route
+    def delete_item(self, item_id: str) -> Call[None]:
+        return Call("DELETE", f"/v1/items/{_segment(item_id)}")
+
+    @route
+    def phrases(self) -> Call[Phrases]:
+        """The searches that wait for approval, and those that have it."""
+        return Call("GET", "/v1/phrases", Phrases)
+
+    @route
+    def approve_phrase(self, query: str) -> Call[None]:
+        return Call("PUT", f"/v1/phrases/{_segment(query)}")
+
+    @route
+    def withdraw_approval(self, query: str) -> Call[None]:
+        return Call("DELETE", f"/v1/phrases/{_segment(query)}")
+
+    @route
     def rules(self) -> Call[dict[str, Rule]]:
         return Call("GET", "/v1/rules", dict[str, Rule])
 
@@ -188,8 +211,9 @@ class Routes:
         return Call("PUT", "/v1/experiment", body=experiment)
 
     @route
-    def stop_experiment(self) -> Call[None]:
-        return Call("DELETE", "/v1/experiment")
+    def stop_experiment(self, name: str | None = None) -> Call[None]:
+        """With a `name`, it is refused if another test is running."""
+        return Call("DELETE", "/v1/experiment", params=_given(name=name))
 
     @route
     def report(self, experiment: str | None = None) -> Call[Report]:

@@ -53,7 +53,7 @@ def _show(console: Console, result: ExperimentResult, level: float) -> None:
     console.print(plain(title), style="bold")
     console.print(table_of(arms, "arm", "shoppers", "cards shown", "tapped", "tap rate"), "")
     console.print(table_of(figures, "metric", "arm", "per shopper", "lift", "finding"), "")
-    promise = f"The lifts' intervals hold together at {level:.0%}, if you fixed the end beforehand."
+    promise = f"The lifts' intervals hold together at {level:.0%}, however often you look."
     for line in (result.verdict, *result.warnings, promise):
         console.print(plain(line), soft_wrap=True)
 

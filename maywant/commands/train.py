@@ -43,11 +43,13 @@ def run(
 
 
 def _validation(manifest: Manifest) -> Table:
-    table = Table("metric", "cases", "method", "value", title="On the newest events, held out")
+    table = Table(
+        "task", "metric", "cases", "method", "value", title="On the newest events, held out"
+    )
     for task, figures in manifest.metrics.items():
-        heading = [NAMES[task], f"{figures['cases']:,.0f}"]
+        heading = [task, NAMES[task], f"{figures['cases']:,.0f}"]
         for method, value in list(figures.items())[1:]:
             table.add_row(*heading, method, f"{value:.3f}")
-            heading = ["", ""]
+            heading = ["", "", ""]
         table.add_section()
     return table

@@ -1,25 +1,21 @@
 """An A/B test and its arms."""
 
-from typing import Self
+from typing import Annotated, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
-from maywant.models.api.fields import Id, Time
+from maywant.models.api.fields import Id, Number, Request, Time
 
 
-class Arm(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class Arm(Request):
     name: Id
-    weight: float = Field(1, gt=0, le=1_000)
+    weight: Annotated[float, Field(gt=0, le=1_000), Number] = 1
     card: bool = Field(True, description="False for shoppers who are shown no card.")
     release: Id | None = Field(None, description="By default, whichever release is active.")
 
 
-class Experiment(BaseModel):
+class Experiment(Request):
     """The first arm is the control that the report compares the others with."""
-
-    model_config = ConfigDict(extra="forbid")
 
     name: Id
     arms: list[Arm] = Field(min_length=2, max_length=8)

@@ -1,21 +1,49 @@
 """Checked values, for everything that arrives over HTTP."""
 
+import re
 from datetime import UTC, datetime
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StrictBool
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictBool,
+    model_validator,
+)
 
 from maywant.models.core.limits import (
     EARLIEST_TIME,
+    FIRST_EPOCH,
     LATEST_TIME,
     MAX_ID_LENGTH,
     MAX_QUERY_LENGTH,
     MAX_TEXT_LENGTH,
 )
 
+_NUMBER = re.compile(r"[+-]?\d+\.?\d*")
+
 
 def _digits(value: object) -> object:
     return str(value) if type(value) is int else value
+
+
+def _no_flag(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("must be a number, not true or false")
+    return value
+
+
+def _no_small_number(value: Any) -> object:
+    """As seconds since 1970, a date such as 20270104 would pass for a time."""
+    is_number = isinstance(value, int | float) or (
+        isinstance(value, str) and _NUMBER.fullmatch(value)
+    )
+    if is_number and float(value) < FIRST_EPOCH:
+        raise ValueError("a number must be an epoch time from 1980 on")
+    return value
 
 
 def _in_range(moment: datetime) -> datetime:
@@ -28,20 +56,32 @@ def _in_range(moment: datetime) -> datetime:
 Id = Annotated[str, Field(min_length=1, max_length=MAX_ID_LENGTH), BeforeValidator(_digits)]
 Query = Annotated[str, Field(max_length=MAX_QUERY_LENGTH)]
 Text = Annotated[str, Field(max_length=MAX_TEXT_LENGTH)]
-Time = Annotated[datetime, AfterValidator(_in_range)]
-Money = Annotated[float, Field(ge=-1e15, le=1e15, allow_inf_nan=False)]
+Time = Annotated[datetime, BeforeValidator(_no_small_number), AfterValidator(_in_range)]
+Number = BeforeValidator(_no_flag)
+Amount = Annotated[float, Field(ge=-1e15, le=1e15, allow_inf_nan=False), Number]
+Price = Annotated[float, Field(ge=0, le=1e15, allow_inf_nan=False), Number]
 
 
-class ItemUpdate(BaseModel):
-    """A row of the items table. Only the fields that are given change."""
-
+class Request(BaseModel):
     model_config = ConfigDict(extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_not_given(cls, values: Any) -> Any:
+        if not isinstance(values, dict) or None not in values.values():
+            return values
+        known = cls.__pydantic_fields__
+        return {name: it for name, it in values.items() if it is not None or name not in known}
+
+
+class ItemUpdate(Request):
+    """A row of the items table. Only the fields that are given change."""
 
     item_id: Id
     group_id: Id | None = None
     title: Text | None = None
     category: Text | None = None
     brand: Text | None = None
-    price: Money | None = None
+    price: Price | None = None
     in_stock: StrictBool | None = None
     image_url: Text | None = None

@@ -46,6 +46,32 @@ class Item:
 
 
 @dataclass(slots=True)
+class CatalogueItem:
+    item_id: str
+    group_id: str | None
+    title: str | None
+    category: str | None
+    brand: str | None
+    price: float | None
+    in_stock: bool
+    image_url: str | None
+
+
+@dataclass(slots=True)
+class WaitingPhrase:
+    query: str
+    shoppers: int
+    established: int  # those of them whom the shop had known for a week
+    days: int  # on which the others searched it
+
+
+@dataclass(slots=True)
+class Phrases:
+    waiting: list[WaitingPhrase]  # the most searched first
+    approved: list[str]
+
+
+@dataclass(slots=True)
 class Conversion:
     item_id: str
     cvr: float

@@ -2,27 +2,33 @@
 
 from typing import Annotated, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import ConfigDict, Field, StrictBool, model_validator
 
-from maywant.models.api.fields import Id, ItemUpdate, Money, Query, Text, Time
+from maywant.models.api.fields import (
+    Amount,
+    Id,
+    ItemUpdate,
+    Number,
+    Price,
+    Query,
+    Request,
+    Text,
+    Time,
+)
 from maywant.models.core.actions import Action
 from maywant.models.core.limits import MAX_BATCH, MAX_K
 
+Count = Annotated[int, Field(ge=1, le=MAX_K), Number]
 ItemIds = Annotated[list[Id], Field(max_length=MAX_BATCH, fail_fast=True)]
 
 
-class Filters(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class Filters(Request):
     categories: list[Text] = Field([], max_length=100, description="Paths, or their beginnings.")
     brands: list[Text] = Field([], max_length=100)
-    min_price: Money | None = None
-    max_price: Money | None = None
+    min_price: Price | None = None
+    max_price: Price | None = None
     exclude: list[Id] = Field([], max_length=MAX_BATCH, fail_fast=True, description="Item ids.")
-
-
-class Request(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+    exclude_purchased: StrictBool = Field(False, description="All that the shopper has bought.")
 
 
 def _example(**values: object) -> ConfigDict:
@@ -39,7 +45,8 @@ class Event(Request):
     query: Query | None = None
     event_id: Id | None = Field(None, description="Makes a retry safe for a day.")
     request_id: Id | None = Field(None, description="Of the card that was shown or tapped.")
-    value: Money | None = Field(None, description="A purchase line's revenue.")
+    value: Amount | None = Field(None, description="A purchase line's revenue.")
+    quantity: Amount | None = Field(None, description="Zero or less undoes a purchase or a cart.")
     item_ids: ItemIds | None = Field(None, description="The results that a search showed.")
 
     @model_validator(mode="after")
@@ -75,14 +82,14 @@ class Question(Request):
 class SuggestionsRequest(Question):
     model_config = _example(user_id="ada", k=4)
 
-    k: int = Field(4, ge=1, le=MAX_K)
+    k: Count = 4
 
 
 class RecommendationsRequest(Question):
     model_config = _example(user_id="ada", query="scarf", k=20)
 
     query: Query | None = Field(None, description='Without it, a personal "for you" list.')
-    k: int = Field(20, ge=1, le=MAX_K, description="With `item_ids`, all of them by default.")
+    k: Count = Field(20, description="With `item_ids`, all of them by default.")
     item_ids: ItemIds | None = Field(None, description="Your own results, to be reordered.")
     request_id: Id | None = Field(None, description="Of the tapped card. Records the tap.")
     filters: Filters | None = None

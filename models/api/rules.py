@@ -2,21 +2,23 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
-from maywant.models.api.fields import Id, Query, Time
+from maywant.models.api.fields import Id, Number, Query, Request, Time
 from maywant.models.core.clock import micros
 
 
-class Rule(BaseModel):
+class Rule(Request):
     """With `item_id` the rule is about that item, in the results for `query` if one is given."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(frozen=True)
 
     kind: Literal["block", "pin", "boost"]
     query: Query | None = None
     item_id: Id | None = None
-    factor: Annotated[float, Field(ge=0.001, le=1_000)] = Field(2, description="Of a boost.")
+    factor: Annotated[float, Field(ge=0.001, le=1_000), Number] = Field(
+        2, description="Of a boost."
+    )
     starts: Time | None = None
     ends: Time | None = None
 

@@ -1,15 +1,15 @@
 """Products: what a shop sells, with the sizes and colours of each in one row."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Final
 
 import numpy as np
 
-from maywant.models.core.arrays import Array, Strings, with_rows
+from maywant.models.core.arrays import NOT_STORED, Array, Strings, with_rows
 from maywant.models.core.keys import Vocabulary, key
-from maywant.models.text.lexicon import Lexicon
+from maywant.models.text.lexicon import Lexicon, Probe
 from maywant.models.text.normalization import fold
 
 CATEGORY_DEPTH: Final = 5
@@ -24,7 +24,7 @@ class Variants:
     product: Array
     in_stock: Array
     price: Array  # NaN if unknown
-    listed: Array  # False if only events name it
+    listed: Array  # False if only events name it, or it has been deleted
 
 
 @dataclass(frozen=True)
@@ -64,6 +64,14 @@ class Descriptions:
 
 
 @dataclass(frozen=True)
+class Additions:
+    """Products that were added or renamed after training."""
+
+    rows: Array
+    lexicon: Lexicon
+
+
+@dataclass(frozen=True)
 class Catalogue:
     vocabulary: Vocabulary  # item ids and group ids to products
     keys: Array  # of each product's group id, or else of its item id
@@ -71,12 +79,20 @@ class Catalogue:
     offers: Offers
     about: Descriptions
     lexicon: Lexicon
+    additions: Additions | None = field(default=None, metadata=NOT_STORED)
 
     def __len__(self) -> int:
         return len(self.offers.in_stock)
 
     def item_id(self, product: int) -> str:
         return self.variants.ids[self.offers.variant.item(product)]
+
+    def search(self, probe: Probe, most: int, allowed: Array) -> Array:
+        rows = self.lexicon.search(probe, most, allowed)
+        if self.additions:
+            added = self.additions.lexicon.search(probe, most // 2, allowed[self.additions.rows])
+            rows = np.append(rows, self.additions.rows[added])
+        return rows
 
 
 def label(name: str | None) -> int:

@@ -1,6 +1,6 @@
 """Merges and deletions. They grow with the shoppers, so workers look them up and hold none."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Final
 
@@ -9,7 +9,8 @@ import sqlalchemy as sa
 
 from maywant.models.core import clock
 from maywant.models.core.errors import MaywantError
-from maywant.models.storage.database import Database, next_revision
+from maywant.models.storage import schema
+from maywant.models.storage.database import Database, frame_of, next_revision, signed, unsigned
 from maywant.models.storage.event_log import is_older
 from maywant.models.storage.schema import deletions, merges
 
@@ -62,15 +63,6 @@ def _by_shopper(frame: pl.DataFrame, column: str) -> pl.Expr:
     )
 
 
-def signed(key: int) -> int:
-    """SQL's integers are signed."""
-    return key - (key >> 63 << 64)
-
-
-def unsigned(key: int) -> int:
-    return key % 2**64
-
-
 def _account_of(shopper: Any) -> sa.ColumnElement[int]:
     own = merges.alias()
     merged_into = sa.select(own.c.account).where(own.c.shopper == shopper)
@@ -121,6 +113,8 @@ class IdentityTable:
                 connection.execute(
                     table.delete().where(table.c.shopper == sa.bindparam("key")), theirs
                 )
+            took_part = schema.participants.c.account == sa.bindparam("key")
+            connection.execute(schema.participants.delete().where(took_part), theirs)
             deletion = {"time": time, "revision": next_revision(connection, deletions)}
             rows = [deletion | {"shopper": key, "erased": False} for key in keys]
             connection.execute(deletions.insert(), rows)
@@ -151,13 +145,3 @@ class IdentityTable:
     def _few_deletions(self, which: sa.ColumnElement[bool]) -> pl.DataFrame:
         rows = self.database.rows(sa.select(*deletions.c["shopper", "time"]).where(which))
         return frame_of([rows], _DELETIONS)
-
-
-def frame_of(pages: Iterable[Sequence[Any]], columns: pl.Schema) -> pl.DataFrame:
-    """Rows from the database, with their keys unsigned again."""
-    keys = [name for name, kind in columns.items() if kind == pl.UInt64]
-    stored = pl.Schema(columns | dict.fromkeys(keys, pl.Int64()))
-    frames = [pl.DataFrame(list(map(tuple, page)), stored, orient="row") for page in pages]
-    return pl.concat([stored.to_frame(), *frames]).with_columns(
-        pl.col(keys).reinterpret(signed=False)
-    )

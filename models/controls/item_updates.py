@@ -7,7 +7,7 @@ from typing import Any
 import orjson
 import sqlalchemy as sa
 
-from maywant.models.catalogue.updates import ItemChanges, with_rows_applied
+from maywant.models.catalogue.updates import PRESENT, ItemChanges, was_added, with_rows_applied
 from maywant.models.core import clock
 from maywant.models.storage.database import MOST_VALUES, Database, next_revision
 from maywant.models.storage.schema import item_updates
@@ -22,6 +22,14 @@ class ItemUpdateTable:
         with self.database.writing() as connection:
             before = self.of([row["item_id"] for row in rows])
             write_changes(connection, with_rows_applied(before, rows, clock.now()))
+
+    def hand_over(self, item_ids: Sequence[str], since: int) -> None:
+        """A catalogue file from `since` lists these, so from now on they come and go with it."""
+        if not (item_ids and since):
+            return
+        with self.database.writing() as connection:
+            added = {name: it for name, it in self.of(item_ids).items() if was_added(it)}
+            write_changes(connection, {n: it | {PRESENT: (since, None)} for n, it in added.items()})
 
     def of(self, item_ids: Sequence[str]) -> ItemChanges:
         found: ItemChanges = {}

@@ -11,6 +11,7 @@ DAY: Final = 24 * HOUR
 
 VISIT: Final = 30 * MINUTE
 BUCKET: Final = 15 * MINUTE
+DRIFT: Final = MINUTE  # how far another machine's clock may be ahead of ours
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _TICK = timedelta(microseconds=1)

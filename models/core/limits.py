@@ -8,6 +8,8 @@ MAX_QUERY_LENGTH: Final = 1_000
 MAX_TEXT_LENGTH: Final = 2_000
 EARLIEST_TIME: Final = datetime(1970, 1, 1, tzinfo=UTC)
 LATEST_TIME: Final = datetime(2200, 1, 1, tzinfo=UTC)
+# From here to LATEST_TIME, a number's size tells its unit, and it is no date like 202403140930.
+FIRST_EPOCH: Final = int(datetime(1980, 1, 1, tzinfo=UTC).timestamp())
 
 MAX_HEAD_BYTES: Final = 64 * 2**10
 MAX_BODY_BYTES: Final = 4 * 2**20

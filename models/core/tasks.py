@@ -4,6 +4,7 @@ from typing import Final, Literal, get_args
 
 Task = Literal["suggest", "recommend", "for_you", "cvr", "ctr", "intention"]
 TASKS: tuple[Task, ...] = get_args(Task)
+POINTWISE: Final = ("cvr", "ctr", "intention")  # probabilities; the others rank
 
 ENTITIES: Final = ("words", "categories", "vectors")  # shared by the examples of a batch
 BY_STEP: Final = ("steps", "actions", "hours")

@@ -22,7 +22,7 @@ METRICS: tuple[Metric, ...] = get_args(Metric)
 _DOMINANT_SHARE = 0.2
 
 
-def compare(experiment: Experiment, shoppers: pl.DataFrame) -> ExperimentResult:
+def compare(experiment: Experiment, shoppers: pl.DataFrame, *, running: bool) -> ExperimentResult:
     groups = [shoppers.filter(arm=arm.name) for arm in experiment.arms]
     whole = sum(arm.weight for arm in experiment.arms)
     shares = [arm.weight / whole for arm in experiment.arms]
@@ -47,7 +47,7 @@ def compare(experiment: Experiment, shoppers: pl.DataFrame) -> ExperimentResult:
     first, last = shoppers.select(pl.min("first"), pl.max("last")).row(0)
     return ExperimentResult(
         experiment.name,
-        running=experiment.started is not None,
+        running=running,
         first_card=None if first is None else clock.moment(first),
         last_card=None if last is None else clock.moment(last),
         arms=arms,
@@ -97,8 +97,8 @@ def _misfit(arms: list[ArmResult]) -> str:
 def _warnings(shoppers: pl.DataFrame) -> Iterator[str]:
     if switched := shoppers["switched"].sum():
         yield (
-            f"Shoppers who were in another arm before they logged in: {switched:,}. They count "
-            "in their account's arm, which makes a lift look smaller than it is."
+            f"Shoppers who moved to another arm when they logged in: {switched:,}. They count "
+            "in their first arm, which makes a lift look smaller than it is."
         )
     if unpriced := shoppers["unpriced"].sum():
         yield f"Purchases with no `value`, which add nothing to revenue: {unpriced:,}."

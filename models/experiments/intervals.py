@@ -1,5 +1,6 @@
 """The report's statistics. The unit is always the shopper, whose actions go together."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import sqrt
@@ -14,6 +15,7 @@ from maywant.models.core.arrays import Array
 LEVEL: Final = 0.95
 FEWEST_SHOPPERS: Final = 100
 FEWEST_ACTIVE: Final = 20
+_TIGHTEST_AT = 1_000  # shoppers with a total, in the smaller arm
 _MISFIT_BY_CHANCE = 0.001
 
 
@@ -39,26 +41,42 @@ class Sample:
 
 
 def lift(control: Sample, other: Sample, comparisons: int) -> Interval | None:
-    """The ratio of the means, less one, with Fieller's interval. None if that has no bounds.
+    """The ratio of the means, less one, with an interval that holds at every look."""
+    if not (control.is_enough and other.is_enough):
+        return None
+    freedom, chance = min(control.active, other.active) - 1, (1 - LEVEL) / comparisons  # Bonferroni
+    return fieller(control, other, _reach_at_every_look(freedom, chance))
+
+
+def fieller(control: Sample, other: Sample, reach: float) -> Interval | None:
+    """The lift's interval of so many standard errors, or None if that has no bounds.
 
     With a heavy tail, an arm that met no big spender understates its variance, and the pooled
     variance understates that of a small arm that met one. So the larger of the two counts.
     """
     arms = (control, other)
-    if not all(arm.is_enough for arm in arms):
-        return None
     pooled = sum(arm.size * arm.variance for arm in arms) / (control.size + other.size)
     variances = [max(arm.variance, pooled) / arm.size for arm in arms]
-    freedom = min(arm.active for arm in arms) - 1
-    tail = (1 - LEVEL) / 2 / comparisons  # Bonferroni
     # Each mean's squared margin of error, in units of the control's mean.
-    below, above = (float(stdtrit(freedom, tail)) ** 2 * it / control.mean**2 for it in variances)
+    below, above = (reach**2 * it / control.mean**2 for it in variances)
     if below >= 1:
         return None
     ratio = other.mean / control.mean
     margin = sqrt(ratio**2 * below + above * (1 - below))
     low, high = (ratio - margin) / (1 - below), (ratio + margin) / (1 - below)
     return Interval(ratio - 1, max(low, 0) - 1, high - 1)
+
+
+def _reach_at_every_look(size: int, chance: float) -> float:
+    """The standard errors that a mean's error ever passes with only this chance, as data grows.
+
+    It is Robbins' normal mixture, as in asymptotic confidence sequences, and widened as Student's
+    t widens a fixed interval.
+    """
+    best = -2 * math.log(chance)
+    weight = size * (best + math.log1p(best)) / _TIGHTEST_AT
+    boundary = sqrt((1 + 1 / weight) * (math.log1p(weight) + best))
+    return boundary * float(stdtrit(size, chance / 2) / ndtri(chance / 2))
 
 
 def tap_rate(shown: Array, tapped: Array) -> Interval | None:

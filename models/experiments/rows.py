@@ -1,19 +1,22 @@
 """The log as the report counts it: each event once, under its shopper's account."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
-from maywant.models.api.experiments import Experiment
 from maywant.models.controls.identities import Identities, account, is_deleted
-from maywant.models.storage.event_log import CARD
+from maywant.models.storage.event_log import CARD, is_older
 
 
 @dataclass(frozen=True)
 class Rows:
     log: pl.LazyFrame
     identities: Identities
-    running: Experiment | None
+
+    def until(self, time: int) -> "Rows":
+        """As they were then: without what arrived, and who logged in, afterwards."""
+        merges = self.identities.merges.filter(pl.col("time") <= time)
+        return Rows(self.log.filter(is_older(time)), replace(self.identities, merges=merges))
 
     def events(self, since: int) -> pl.LazyFrame:
         """The store drops retries for a day only, so an `event_id` can be in the log twice."""

@@ -82,6 +82,17 @@ class FeatureSet(Generic[Scored]):
             inputs |= feature(context, candidates)
         return inputs
 
+    def columns(self, context: Context, candidates: Scored) -> dict[str, list[str]]:
+        """The feature behind each column of `wide` and of `context`."""
+        return {
+            "wide": [
+                it.name
+                for it in (self.prior, *self.wide)
+                for _ in as_columns(len(candidates), it(context, candidates)).T
+            ],
+            "context": [it.name for it in self.context for _ in it(context, candidates)],
+        }
+
     def uses(self) -> list[FeatureUse]:
         return [FeatureUse(name=it.name, version=it.version, tables=list(it.tables)) for it in self]
 

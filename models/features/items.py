@@ -11,6 +11,7 @@ from maywant.models.core.clock import DAY, HOUR
 from maywant.models.embeddings.vectors import DIMENSIONS
 from maywant.models.features.contract import Columns, shared
 from maywant.models.retrieval.candidates import ItemCandidates
+from maywant.models.retrieval.items import purchased, repurchase_rates
 
 PRIOR_CLICKS: Final = 20  # that a product's rates borrow from the shop's
 
@@ -125,10 +126,16 @@ def item_levels(_: Context, items: ItemCandidates) -> dict[str, Array]:
     return {"item_levels": items.levels}
 
 
+def repurchase(context: Context, items: ItemCandidates) -> Columns:
+    """The share of its buyers who came back for it, if this shopper is one of its buyers."""
+    is_bought = locate(np.sort(purchased(context)), items.rows)[1]
+    return [repurchase_rates(context, items.rows) * is_bought]
+
+
 def conversion(context: Context, items: ItemCandidates) -> Columns:
-    """The CVR network's logit."""
+    """The CVR network's logit or, without one, the simple score that it starts from."""
     network = context.networks.get("cvr")
-    return [network(context, items) if network else 0]
+    return [network(context, items)] if network else purchase_logit(context, items)
 
 
 def affinity_and_popularity(context: Context, items: ItemCandidates) -> Columns:

@@ -46,10 +46,11 @@ RATE: Final = FeatureSet(
 )
 
 CONVERSION: Final = Feature(items.conversion)
+_AS_AN_ITEM = [CONVERSION, RATE.prior, *RATE.wide]
 
 FOR_YOU: Final = FeatureSet(
     prior=Feature(items.affinity_and_popularity, "embeddings", "counts"),
-    wide=[CONVERSION, RATE.prior, *RATE.wide],
+    wide=[*_AS_AN_ITEM, Feature(items.repurchase, "repurchase")],
     context=RATE.context,
 )
 
@@ -61,7 +62,7 @@ RECOMMEND: Final = FeatureSet(
         Feature(search.similar_query_clicks, "clicks", "past_queries"),
         Feature(search.query_similarity, "pool", "embeddings"),
         Feature(search.own_choices),
-        *FOR_YOU.wide,
+        *_AS_AN_ITEM,
     ],
     context=RATE.context,
 )

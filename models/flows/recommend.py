@@ -13,7 +13,7 @@ from maywant.models.core.arrays import Array, softmax
 from maywant.models.core.keys import keys
 from maywant.models.features.sets import logits
 from maywant.models.retrieval.candidates import ItemCandidates
-from maywant.models.retrieval.items import MOST_BY_VECTOR, for_shopper
+from maywant.models.retrieval.items import MOST_BY_VECTOR, for_shopper, not_needed_again, purchased
 from maywant.models.retrieval.search import Search, for_query, matched, understand
 from maywant.models.signals.shopper import load_history
 
@@ -23,7 +23,7 @@ _WIDER = 4  # the search that continues a list past its first candidates
 def recommend(
     context: Context, query: str | None, k: int, filters: Filters | None = None
 ) -> list[Item]:
-    allowed = _allowed(context, query, filters)
+    allowed = listable(context, query, filters)
     pinned = [product for product in context.rules.for_items(query).pinned if allowed[product]]
     scores = dict.fromkeys(pinned, 1.0)
     lowest = 1.0
@@ -107,17 +107,29 @@ def _ranked(
     if candidates is None:
         return np.zeros(0, np.intp), np.zeros(0)
     scores = logits("recommend" if query else "for_you", context, candidates)
-    for product, boost in context.rules.for_items(query).boosts.items():
-        scores[candidates.rows == product] += boost
+    boosts = context.rules.for_items(query).boosts
+    scores = boosts.added_to(scores, candidates.rows, boosts.targets)
     order = np.argsort(-scores, kind="stable")
     return candidates.rows[order], softmax(scores[order])
 
 
-def _allowed(context: ServingContext, query: str | None, filters: Filters | None) -> Array:
-    allowed, blocked = context.rules.allowed, context.rules.for_items(query).blocked
+def listable(context: Context, query: str | None, filters: Filters | None = None) -> Array:
+    """Which products a list of our own choosing may hold."""
+    allowed = _allowed(context, query, filters)
+    return allowed if query else _without(allowed, not_needed_again(context))
+
+
+def _allowed(context: Context, query: str | None, filters: Filters | None) -> Array:
+    allowed = _without(context.rules.allowed, context.rules.for_items(query).blocked)
     if filters:
         allowed = allowed & passing(filters, context.catalogue)
-    if blocked:
+    return (
+        _without(allowed, purchased(context)) if filters and filters.exclude_purchased else allowed
+    )
+
+
+def _without(allowed: Array, products: Array | list[int]) -> Array:
+    if len(products):
         allowed = allowed.copy()
-        allowed[blocked] = False
+        allowed[products] = False
     return allowed

@@ -16,7 +16,7 @@ from maywant.models.flows.explain import explain
 from maywant.models.flows.recommend import finds_items
 from maywant.models.queries.metapath import ReadLists
 from maywant.models.retrieval.queries import MOST_CANDIDATES, QueryCandidates, query_candidates
-from maywant.models.text.normalization import query_key, stem, words
+from maywant.models.text.normalization import stem, words
 
 EXPLORED: Final = 8  # an exploring card shuffles this many of the best
 
@@ -51,7 +51,7 @@ def suggest(
 ) -> Card:
     candidates = query_candidates(context, read, most_candidates)
     scores = _scores(context, candidates)
-    pinned = _pinned(context)
+    pinned = _pinned(context, k)
     order = np.lexsort((candidates.rows, -scores))
     wanted = max(k, EXPLORED) if exploration.share else k
     best = list(islice(_fit_to_show(context, candidates, order, set(pinned.values())), wanted))
@@ -75,26 +75,34 @@ def _scores(context: Context, candidates: QueryCandidates) -> Array:
     if not len(candidates):
         return np.zeros(0)
     scores = logits("suggest", context, candidates)
-    for key, boost in context.rules.query_boosts.items():
-        scores[candidates.rows == context.pool.row(key)] += boost
-    return softmax(scores)
+    boosts = context.rules.query_boosts
+    return softmax(
+        boosts.added_to(scores, candidates.rows, context.pool.mapping.spellings[boosts.targets])
+    )
 
 
-def _pinned(context: Context) -> dict[str, int]:
-    """The pinned queries that the card's rules allow, with their rows of the pool."""
+def _pinned(context: Context, most: int) -> dict[str, int]:
+    """The first pinned queries that the card's rules allow, with their rows of the pool."""
     shopper, pinned = context.shopper, dict[str, int]()
-    for query in context.rules.pinned_queries:
-        key = query_key(query)
-        row = context.pool.row(key)
-        same = (shopper.query == key) | (context.history_rows == (row or -1)) & (shopper.query != 0)
-        if not (
-            (same & (shopper.age <= VISIT)).any()
-            or (row and row in pinned.values())
-            or context.rules.blocked_queries.blocks(query)
-            or not finds_items(context, query)
-        ):
-            pinned[query] = row
+    if not context.rules.pinned_queries:
+        return pinned
+    just_searched = (shopper.age <= VISIT) & (shopper.query != 0)
+    taken = {*shopper.query[just_searched].tolist(), *context.history_rows[just_searched].tolist()}
+    for key, query in context.rules.pinned_queries.items():
+        if len(pinned) < most and key not in taken and _finds_items(context, key, query):
+            row = context.pool.row(key)
+            if not row or row not in taken:
+                pinned[query] = row
+                taken.add(row)
     return pinned
+
+
+def _finds_items(context: Context, key: int, query: str) -> bool:
+    """A search costs as much as a card, so it is tried once in each bucket."""
+    bucket, tried = context.trends.counts.until, context.rules.tried_pins
+    if key not in tried or tried[key][0] != bucket:
+        tried[key] = bucket, finds_items(context, query)
+    return tried[key][1]
 
 
 def _fit_to_show(

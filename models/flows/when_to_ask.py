@@ -28,6 +28,10 @@ def should_show(context: Context, exploring: bool = False) -> bool:
     if network := context.networks.get("intention"):
         logit = network(context, the_moment())[0]
         return bool(1 / (1 + np.exp(-logit)) >= _WORTH_ASKING * context.tap_rate)
+    return is_browsing(shopper)
+
+
+def is_browsing(shopper: Shopper) -> bool:
     return bool(((shopper.age <= VISIT) & (shopper.action < ITEM_ACTIONS)).any())
 
 

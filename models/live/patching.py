@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from maywant.models.artifacts import Additions, Artifacts
-from maywant.models.catalogue.products import Catalogue, Variants, describe, offers_of
-from maywant.models.catalogue.updates import TEXT_FIELDS, ItemChanges, in_force, texts_of
+from maywant.models.artifacts import Artifacts
+from maywant.models.catalogue.products import Additions, Catalogue, Variants, describe, offers_of
+from maywant.models.catalogue.updates import TEXT_FIELDS, Baseline, ItemChanges, texts_of
 from maywant.models.core.arrays import Array, Strings, with_rows
 from maywant.models.core.keys import keys
 from maywant.models.embeddings.vectors import DIMENSIONS, Hierarchy, cold_start_vectors
@@ -23,17 +23,16 @@ class _Row:
     values: dict[str, Any]
 
 
-def with_updates(artifacts: Artifacts, changes: ItemChanges, since: int) -> Artifacts:
-    """`since` is when the catalogue file behind the release last changed."""
+def with_updates(artifacts: Artifacts, changes: ItemChanges, baseline: Baseline) -> Artifacts:
     if not changes:
         return artifacts
-    catalogue, rows = _with_rows(artifacts.catalogue, changes, since)
+    catalogue, rows = _with_rows(artifacts.catalogue, changes, baseline)
     texts: dict[int, dict[str, str | None]] = {}
     for row in rows:
         if row.product >= len(artifacts.catalogue) or row.values.keys() & TEXT_FIELDS:
             before = texts_of(artifacts.catalogue, row.product)
             after = texts.get(row.product, before) | {
-                name: row.values[name] or "" for name in row.values.keys() & TEXT_FIELDS
+                name: row.values[name] for name in row.values.keys() & TEXT_FIELDS
             }
             if after != before or row.product >= len(artifacts.catalogue):
                 texts[row.product] = after
@@ -49,21 +48,32 @@ def with_updates(artifacts: Artifacts, changes: ItemChanges, since: int) -> Arti
         catalogue, about=catalogue.about.with_rows(products, about), lexicon=indexed
     )
     new = np.arange(len(artifacts.catalogue), len(catalogue))
-    updated = replace(artifacts, catalogue=catalogue, additions=Additions(products, lexicon))
+    updated = replace(
+        artifacts, catalogue=replace(catalogue, additions=Additions(products, lexicon))
+    )
     return _with_vectors(updated, new) if len(new) else updated
 
 
-def _with_rows(base: Catalogue, changes: ItemChanges, since: int) -> tuple[Catalogue, list[_Row]]:
+def _with_rows(
+    base: Catalogue, changes: ItemChanges, baseline: Baseline
+) -> tuple[Catalogue, list[_Row]]:
     """With rows for new variants and products, and with the new prices and stock."""
-    variants, item_keys = base.variants, keys(changes)
+    variants = base.variants
+    known = zip(changes.items(), variants.vocabulary[keys(changes)].tolist(), strict=True)
+    # None for an item that has gone. One that never came needs no row.
+    holding = {
+        name: values
+        for (name, given), variant in known
+        if (values := baseline.in_force(variant, given)) is not None or variant
+    }
+    item_keys = keys(holding)
     variant_rows = variants.vocabulary[item_keys]
-    listed = variants.listed[variant_rows].tolist()
     new = np.flatnonzero(variant_rows == 0)
-    ids = list(changes)
+    ids = list(holding)
     new_ids = [ids[place] for place in new]
     variant_rows[new] = len(variants.product) + np.arange(len(new))
 
-    group_keys = keys(changes[name].get("group_id", (0, None))[1] or name for name in new_ids)
+    group_keys = keys((holding[name] or {}).get("group_id") or name for name in new_ids)
     added = np.array([*dict.fromkeys(group_keys[base.vocabulary[group_keys] == 0].tolist())], "u8")
     vocabulary = base.vocabulary.extended(added, len(base) + np.arange(len(added)))
     product = np.append(variants.product, vocabulary[group_keys])
@@ -72,15 +82,19 @@ def _with_rows(base: Catalogue, changes: ItemChanges, since: int) -> tuple[Catal
 
     in_stock = np.append(variants.in_stock, np.ones(len(new), bool))
     price = np.append(variants.price, np.full(len(new), np.nan))
-    rows = []
-    for variant, is_listed, given in zip(
-        variant_rows.tolist(), listed, changes.values(), strict=True
-    ):
-        values = in_force(given, is_listed=is_listed, since=since)
-        if "in_stock" in values or not is_listed:
-            in_stock[variant] = values.get("in_stock") is not False
+    listed, rows = np.append(variants.listed, np.ones(len(new), bool)), []
+    for variant, (name, values) in zip(variant_rows.tolist(), holding.items(), strict=True):
+        if values is None:
+            in_stock[variant] = listed[variant] = False
+            # It can still be scored, and alike by workers that started before and after it went.
+            price[variant] = baseline.had_it_stayed(variant, changes[name]).get(
+                "price", price[variant]
+            )
+            continue
+        if "in_stock" in values or not listed[variant]:
+            in_stock[variant], listed[variant] = values.get("in_stock", True), True
         if "price" in values:
-            price[variant] = np.nan if values["price"] is None else values["price"]
+            price[variant] = values["price"]
         rows.append(_Row(variant, int(product[variant]), values))
     updated = Variants(
         variants.vocabulary.extended(item_keys[new], variant_rows[new]),
@@ -88,7 +102,7 @@ def _with_rows(base: Catalogue, changes: ItemChanges, since: int) -> tuple[Catal
         product,
         in_stock,
         price,
-        np.append(variants.listed, np.ones(len(new), bool)),
+        listed,
     )
     offers = offers_of(updated, len(base) + len(added))
     product_keys = np.append(base.keys, added) if len(added) else base.keys

@@ -1,6 +1,6 @@
 """A home of format 1, which kept its controls in controls.jsonl and its registry in releases.json.
 
-Its log, its store, keys.json and source.json still have today's form.
+Its log, its store, keys.json and source.json are read as they are.
 """
 
 from collections.abc import Iterable
@@ -15,15 +15,17 @@ import sqlalchemy as sa
 
 from maywant.models.api.experiments import Experiment
 from maywant.models.api.rules import Rule
-from maywant.models.catalogue.updates import ItemChanges, with_rows_applied
-from maywant.models.controls.identities import signed
+from maywant.models.catalogue.updates import PRESENT, TEXT_FIELDS, ItemChanges, with_rows_applied
+from maywant.models.controls.experiments import insert_experiment
 from maywant.models.controls.item_updates import write_changes
 from maywant.models.core.errors import HomeError
 from maywant.models.migrations import format_1_releases
+from maywant.models.migrations.format_1_experiments import stored_experiments
 from maywant.models.migrations.staging import Staging
 from maywant.models.storage import schema
-from maywant.models.storage.database import Database, next_revision
+from maywant.models.storage.database import Database, next_revision, signed
 from maywant.models.storage.documents import Document, check_format, damage
+from maywant.models.storage.event_log import EventLog
 from maywant.models.storage.home import Home
 from maywant.models.storage.registry import RegisteredRelease, Registry
 
@@ -60,12 +62,21 @@ def stage(home: Home, staging: Staging) -> None:
         staging.draft(home.path / name).write_bytes(_MARKER)
     for release in registry.releases:
         format_1_releases.stage(home.release_folder(release.id), staging)
+    tests = list(stored_experiments(EventLog(home), controls.experiment))
     database = Database(staging.draft(home.database_file), partial(home.lock, "staged"))
     with database.writing() as connection:
         if registry.home_id:
             connection.execute(schema.state.update().values(home_id=registry.home_id))
         Registry(registry.releases, registry.activations).write(connection)
         controls.write(connection)
+        for test in tests:
+            insert_experiment(connection, test)
+
+
+def _item_row(row: dict[str, Any]) -> dict[str, Any]:
+    """Any row added an unknown item, and a null erased a value. Now neither does."""
+    given = {name: value for name, value in row.items() if value is not None}
+    return given | ({PRESENT: True} if given.keys() & {*TEXT_FIELDS, "group_id"} else {})
 
 
 @dataclass
@@ -99,7 +110,8 @@ class _Controls:
                 self.rules.pop(record["id"], None)
                 self.rules |= {record["id"]: Rule(**record["rule"])} if record["rule"] else {}
             case "items":
-                self.items |= with_rows_applied(self.items, record["items"], record["time"])
+                rows = map(_item_row, record["items"])
+                self.items |= with_rows_applied(self.items, rows, record["time"])
             case "merge":
                 shopper, into = (
                     self.accounts.get(key, key) for key in (record["shopper"], record["into"])
@@ -142,6 +154,3 @@ class _Controls:
             for shopper, time in self.deleted.items()
         )
         insert(schema.deletions, deletions)
-        if self.experiment:
-            insert(schema.experiments, [(self.experiment.name, self.experiment.model_dump_json())])
-            next_revision(connection, schema.experiments)

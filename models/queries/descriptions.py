@@ -19,10 +19,10 @@ _WHOLE_MATCH = 0.99
 def found_by_title(catalogue: Catalogue, query: str) -> Array:
     """Products in stock that hold every word of the query, as typed."""
     probe = catalogue.lexicon.probe(query)
-    rows = catalogue.lexicon.search(probe, 4 * TOP_ITEMS, catalogue.offers.in_stock)
+    rows = catalogue.search(probe, 4 * TOP_ITEMS, catalogue.offers.in_stock)
     if len(rows):
         rows = rows[match(probe, catalogue.lexicon.texts, rows).cover.min(0) > _WHOLE_MATCH]
-    return np.sort(rows)
+    return np.unique(rows)
 
 
 def describe_queries(

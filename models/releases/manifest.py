@@ -30,6 +30,8 @@ class Manifest(Document):
     tables: dict[str, int] = {}  # each that is here, with its version
     features: dict[Task, list[FeatureUse]] = {}  # of each network that is here
     parent: str | None = None  # the release that it was fine-tuned from
+    fine_tunes: int = 0  # in a row, up to and including this release
+    held_out_from: int | None = None  # the rankers have not learned from later events
     taps: int = 0  # tapped cards that it and its parents have learned from
     tap_rate: float = 0
     lacking: dict[Task, str] = {}  # for each network that is not here, why

@@ -1,6 +1,6 @@
 """A release, loaded: one immutable folder with all that a training run learned."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -14,6 +14,7 @@ from maywant.models.core.tasks import Task
 from maywant.models.features.contract import FeatureSet
 from maywant.models.features.sets import FEATURES
 from maywant.models.live.trends import Trends
+from maywant.models.queries.admission import Policy
 from maywant.models.releases.manifest import Manifest, outdated_networks, verified_manifest
 from maywant.models.releases.runtime import Network
 from maywant.models.retrieval.candidates import Candidates
@@ -45,6 +46,10 @@ class Release:
         networks = load_networks(folder, manifest)
         return cls(folder.name, manifest, artifacts, networks, calendar_of(manifest))
 
+    def policy(self, blocked: Iterable[str] = (), approved: frozenset[int] = frozenset()) -> Policy:
+        """What it was trained not to suggest stays blocked."""
+        return Policy(frozenset([*self.manifest.settings.blocked_queries, *blocked]), approved)
+
     def serving(
         self,
         artifacts: Artifacts | None = None,
@@ -55,7 +60,7 @@ class Release:
         artifacts = artifacts or self.artifacts
         return ServingContext(
             artifacts,
-            trends or Trends.at_release(artifacts),
+            trends or Trends.at_release(artifacts, self.policy()),
             rules or Rules.of([], artifacts.catalogue),
             self.networks,
             self.manifest.lacking,

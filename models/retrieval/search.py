@@ -59,7 +59,7 @@ def understand(context: Context, query: str) -> Search:
 
 def for_query(context: Context, search: Search, allowed: Array, breadth: int = 1) -> Array:
     """Sorted: the `allowed` text matches and past choices and, if any, their neighbours."""
-    by_text = context.artifacts.search_titles(search.probe, _MOST_BY_TEXT * breadth, allowed)
+    by_text = context.catalogue.search(search.probe, _MOST_BY_TEXT * breadth, allowed)
     matches = [
         by_text,
         _most_clicked(context, search.clicks, allowed, _MOST_BY_CLICKS * breadth),

@@ -23,6 +23,14 @@ class Shoppers:
     activity: Ragged  # oldest first
     profiles: Array  # (shoppers, PROFILE) the users table's columns, hashed
 
+    def first_seen(self, keys: Array) -> Array:
+        """The time of each shopper's first event; for a stranger, later than any."""
+        rows, offsets = self.vocabulary[keys], self.activity.offsets
+        has_events = offsets[rows + 1] > offsets[rows]
+        times = np.full(len(keys), np.iinfo(np.int64).max)
+        times[has_events] = self.activity.values["time"][offsets[rows[has_events]]]
+        return times
+
 
 @dataclass(frozen=True)
 class Shopper:

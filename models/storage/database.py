@@ -2,11 +2,12 @@
 
 import secrets
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, Final
 
+import polars as pl
 import sqlalchemy as sa
 from filelock import FileLock
 
@@ -110,4 +111,23 @@ def _engine(path: Path) -> sa.Engine:
         poolclass=sa.QueuePool,
         max_overflow=-1,
         pool_use_lifo=True,
+    )
+
+
+def signed(key: int) -> int:
+    """SQL's integers are signed."""
+    return key - (key >> 63 << 64)
+
+
+def unsigned(key: int) -> int:
+    return key % 2**64
+
+
+def frame_of(pages: Iterable[Sequence[Any]], columns: pl.Schema) -> pl.DataFrame:
+    """Rows from the database, with their keys unsigned again."""
+    keys = [name for name, kind in columns.items() if kind == pl.UInt64]
+    stored = pl.Schema(columns | dict.fromkeys(keys, pl.Int64()))
+    frames = [pl.DataFrame(list(map(tuple, page)), stored, orient="row") for page in pages]
+    return pl.concat([stored.to_frame(), *frames]).with_columns(
+        pl.col(keys).reinterpret(signed=False)
     )

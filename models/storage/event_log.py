@@ -18,7 +18,7 @@ from maywant.models.storage.documents import check_format
 from maywant.models.storage.files import replacing
 from maywant.models.storage.home import Home
 
-FORMAT: Final = 1
+FORMAT: Final = 2  # 1 had no quantity
 CARD: Final = "card"
 ROWS: Final = pl.Schema(
     {
@@ -32,6 +32,7 @@ ROWS: Final = pl.Schema(
         "event_id": pl.String(),
         "request_id": pl.String(),
         "value": pl.Float64(),
+        "quantity": pl.Float64(),
         "item_ids": pl.List(pl.String),
         # Of a card:
         "queries": pl.List(pl.String),
@@ -58,6 +59,7 @@ def is_older(time: int | pl.Expr) -> pl.Expr:
 class _Part:
     first: int
     last: int
+    version: int
     path: Path
 
 
@@ -65,7 +67,11 @@ class _Part:
 def _scanning(parts: Sequence[_Part]) -> Iterator[pl.LazyFrame]:
     paths = [part.path for part in parts]
     try:
-        yield pl.scan_parquet(paths, glob=False) if paths else pl.LazyFrame(schema=ROWS)
+        yield (
+            pl.scan_parquet(paths, glob=False, schema=ROWS, missing_columns="insert")
+            if paths
+            else pl.LazyFrame(schema=ROWS)
+        )
     except (pl.exceptions.PolarsError, OSError):
         for path in paths:
             try:
@@ -106,6 +112,7 @@ class EventLog:
                 with _scanning([part]) as rows:
                     if rows.filter(unwanted).head(1).collect().height:
                         self._write(rows.remove(unwanted), part.first, part.last)
+            self._remove_leftovers()
 
     def _write(self, rows: pl.LazyFrame, first: int, last: int) -> None:
         with replacing(self.home.log_folder / f"v{FORMAT}-{first:017}-{last:017}.parquet") as draft:
@@ -114,15 +121,15 @@ class EventLog:
             draft.write_bytes(buffer.getbuffer())
 
     def _parts(self) -> list[_Part]:
-        """In order. A file that a merged one covers is left out: a crash kept it from going."""
+        """In order. A file that a newer one covers is left out: a crash kept it from going."""
         parts = []
         for path in self.home.log_folder.glob("*"):
             if named := _NAME.fullmatch(path.name):
                 version, first, last = map(int, named.groups())
                 check_format(version, FORMAT, path)
-                parts.append(_Part(first, last, path))
+                parts.append(_Part(first, last, version, path))
         kept: list[_Part] = []
-        for part in sorted(parts, key=lambda part: (part.first, -part.last)):
+        for part in sorted(parts, key=lambda part: (part.first, -part.last, -part.version)):
             if not kept or part.last > kept[-1].last:
                 kept.append(part)
         return kept

@@ -22,6 +22,7 @@ state = Table(
     Column("format", Integer, nullable=False),
     Column("home_id", Text, nullable=False),
     Column("rules", BigInteger, nullable=False, default=0),
+    Column("approvals", BigInteger, nullable=False, default=0),
     Column("experiments", BigInteger, nullable=False, default=0),
     Column("item_updates", BigInteger, nullable=False, default=0),
     Column("deletions", BigInteger, nullable=False, default=0),
@@ -45,12 +46,31 @@ rules = Table(
     Column("revision", BigInteger, nullable=False),
 )
 
+approvals = Table("approvals", METADATA, _key("key"), Column("query", Text, nullable=False))
+
 experiments = Table(
     "experiments",
     METADATA,
     Column("name", Text, primary_key=True),
     Column("experiment", Text, nullable=False),  # JSON
+    Column("started", BigInteger, nullable=False, unique=True),
     Column("stopped", BigInteger),
+    Column("settled", Boolean, nullable=False, default=False),  # `participants` has all its rows
+)
+
+# What each shopper did in a stopped test. The log changes with merges and retention; this does not.
+participants = Table(
+    "participants",
+    METADATA,
+    Column("account", BigInteger, primary_key=True),
+    Column("experiment", BigInteger, primary_key=True),  # by its start
+    Column("arm", Text, nullable=False),
+    Column("switched", Boolean, nullable=False),
+    *(
+        Column(name, BigInteger, nullable=False)
+        for name in ("first", "last", "shown", "tapped", "impressions", "clicks", "unpriced")
+    ),
+    Column("revenue", sa.Double, nullable=False),
 )
 
 item_updates = Table(

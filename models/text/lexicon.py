@@ -12,7 +12,7 @@ from maywant.models.core.arrays import Array, Matrix, Ragged, distinct, largest,
 from maywant.models.text.normalization import joined_pairs, search_words, stem, words
 
 WIDTH: Final = 32  # words kept of each text
-_MOST_QUERY_WORDS = 12
+MOST_QUERY_WORDS: Final = 12
 _MOST_POSTINGS = 4_000
 _MOST_VARIANTS = 3
 _PREFIX = 5
@@ -124,7 +124,7 @@ class Lexicon:
         return bm25_idf(frequency, len(self.texts.shape))
 
     def probe(self, query: str) -> Probe:
-        found = search_words(query)[:_MOST_QUERY_WORDS] or ["#"]  # which no text holds
+        found = search_words(query)[:MOST_QUERY_WORDS] or ["#"]  # which no text holds
         exact = np.array([term(word) for word in found], np.uint32)
         frequency = self.frequency(exact)
         options = [(own, place, 1.0, False) for place, own in enumerate(exact.tolist())]

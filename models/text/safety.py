@@ -11,6 +11,9 @@ _PRIVATE = regex.compile(
     r"""
       \S\s?@\s?\S                            # an e-mail address
     | https?: | www\.                        # a link
+    | (?:\.|\bdot)\s?com\b                   # a site's name
+    | \w\w\.(?:net|org|info|biz|shop|store|online|site|app|xyz|top|club|link|ly|io|co|me|tv|cc|gg
+        |eu|us|uk|de|fr|es|it|nl|pl|se|ch|ca|au|br|ru|cn|jp)\b
     | \d{6}                                  # an order, card or account number
     | \d(?:[\s().+/-]{0,2}\d){8}             # the same, or a phone number, written in groups
     | \b\d{3}[.-]\d{4}\b                     # a local phone number

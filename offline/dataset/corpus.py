@@ -21,7 +21,7 @@ _MOST_SHOWN = 50
 @dataclass(frozen=True)
 class Corpus:
     catalogue: Catalogue
-    products: pl.DataFrame  # item (row), title, category, brand
+    products: pl.DataFrame  # item (row), title, category, brand, group_id
     # Oldest first: shopper, time, action, item (row), item_key, query (key), wording, tapped.
     events: pl.DataFrame
     wordings: list[str]  # queries as a card would show them
@@ -49,7 +49,7 @@ class Corpus:
 
 def encode(sources: Sources) -> Corpus:
     events = with_keys(_shown_by_whom(sources), "item_id", "item_key")
-    catalogue, products = _catalogue(sources.items, events["item_id"].drop_nulls().unique())
+    catalogue, products = _catalogue(sources, events["item_id"].drop_nulls().unique())
     typed = events["query"].drop_nulls().unique().sort()
     wordings = ["", *sorted({display(query) for query in typed} - {""})]
     rows = {wording: row for row, wording in enumerate(wordings)}
@@ -127,11 +127,14 @@ def _profiles(users: pl.DataFrame) -> Array:
     return profiles
 
 
-def _catalogue(items: pl.DataFrame, seen: pl.Series) -> tuple[Catalogue, pl.DataFrame]:
+def _catalogue(sources: Sources, seen: pl.Series) -> tuple[Catalogue, pl.DataFrame]:
+    items = sources.items
     named = pl.concat([items["item_id"], items["group_id"].drop_nulls()])
     # An item that only events name is learned from, but not offered unless there is no catalogue.
     unlisted = seen.filter(~seen.is_in(named.implode())).to_frame("item_id")
-    unlisted = unlisted.with_columns(in_stock=items.is_empty(), listed=items.is_empty())
+    unlisted = unlisted.with_columns(
+        in_stock=not sources.has_catalogue, listed=not sources.has_catalogue
+    )
     items = pl.concat([items, unlisted], how="diagonal")
     if items.is_empty():
         raise DataError("There is nothing to recommend: no catalogue, and no event names an item.")
@@ -142,7 +145,7 @@ def _catalogue(items: pl.DataFrame, seen: pl.Series) -> tuple[Catalogue, pl.Data
         [items.clear(1).with_columns(in_stock=False, listed=False), items]
     ).with_columns(item=pl.col("key").rle_id().cast(pl.Int32))
     products = items.group_by("item", maintain_order=True).agg(
-        pl.col("title", "category", "brand", "image_url").drop_nulls().first()
+        pl.col("title", "category", "brand", "image_url", "group_id").drop_nulls().first()
     )
     ids, rows = keys(items["item_id"]), items["item"].to_numpy()
     variants = Variants(
@@ -159,7 +162,7 @@ def _catalogue(items: pl.DataFrame, seen: pl.Series) -> tuple[Catalogue, pl.Data
         items["key"].fill_null(0).unique(maintain_order=True).to_numpy(),
         variants,
         offers_of(variants, len(products)),
-        *describe(*(column.to_list() for column in products.drop("item"))),
+        *describe(*(column.to_list() for column in products.drop("item", "group_id"))),
     )
     return catalogue, products.drop("image_url")
 

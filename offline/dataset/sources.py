@@ -5,28 +5,30 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from maywant.models.catalogue.updates import ItemChanges, in_force
+from maywant.models.catalogue.updates import ItemChanges, in_force, was_added
 from maywant.models.controls.identities import Identities, account, deleted_at, is_deleted
 from maywant.models.core import clock
-from maywant.models.core.actions import ACTIONS
+from maywant.models.core.actions import ACTIONS, UNDOING
 from maywant.models.core.keys import keys
 from maywant.models.storage.event_log import CARD, ROWS
-from maywant.models.text.normalization import query_key
+from maywant.offline.dataset.overlap import combined
 from maywant.offline.reading.schema import EVENTS, ITEMS, ShopData
 
-_SAME_EVENT_WITHIN = clock.MINUTE
 _COLUMNS = [name for name in EVENTS if name != "timestamp"] + ["time", "shopper"]
 
 
 @dataclass(frozen=True)
 class Sources:
     items: pl.DataFrame
+    has_catalogue: bool  # else every item that an event names is on sale
+    now_listed: list[str]  # items that an update added, and that the files list now
     events: pl.DataFrame  # EVENTS, with `time` in microseconds and the `shopper`'s key
     users: pl.DataFrame  # with the `shopper`'s key
     cards: pl.DataFrame  # as the log has them
     position: int
     catalogue_since: int
-    future_events: int  # left out: dated more than a day ahead
+    future_events: int  # left out: the files date them in the future
+    approved: frozenset[int] = frozenset()  # the keys of the queries that staff have approved
 
     def before(self, time: int) -> "Sources":
         earlier = pl.col("time") < time
@@ -51,73 +53,51 @@ def gather(
     files = with_keys(data.events, "user_id", "shopper").with_columns(
         time=pl.col("timestamp").dt.epoch("us")
     )
-    deletion = deleted_at(identities.deletions)
-    files = files.filter((pl.col("time") > deletion).fill_null(True))
-    kept = log.remove(is_deleted(identities.deletions))
+    in_time = files.remove(pl.col("time") > clock.now() + clock.DRIFT)
+    deletion, kept = deleted_at(identities.deletions), log.remove(is_deleted(identities.deletions))
+    is_ahead = pl.col("time") > pl.col("position") + clock.DRIFT
+    kept = kept.with_columns(time=pl.when(is_ahead).then("position").otherwise("time"))
     logged = kept.filter(pl.col("action") != CARD).with_columns(
         pl.col("action").cast(pl.Enum(ACTIONS))
     )
-    events = _combined(files.select(_COLUMNS), logged.select(_COLUMNS))
-    in_time = events.remove(pl.col("time") > clock.now() + clock.DAY)
+    events = combined(
+        _teaching(in_time.filter((pl.col("time") > deletion).fill_null(True))), _teaching(logged)
+    )
     owner = account(identities.merges).alias("shopper")
+    items, now_listed = _updated(data.items, updates, catalogue_since)
     return Sources(
-        items=_updated(data.items, updates, catalogue_since),
-        events=in_time.with_columns(owner, pl.when(owner == pl.col("shopper")).then("user_id")),
+        items=items,
+        has_catalogue=not data.items.is_empty(),
+        now_listed=now_listed,
+        events=events.with_columns(owner, pl.when(owner == pl.col("shopper")).then("user_id")),
         users=with_keys(data.users, "user_id", "shopper").filter(deletion.is_null()),
         cards=kept.filter(pl.col("action") == CARD).with_columns(owner),
         position=log.select(pl.col("position").max().fill_null(0)).item(),
         catalogue_since=catalogue_since,
-        future_events=len(events) - len(in_time),
+        future_events=len(files) - len(in_time),
     )
 
 
-def _combined(files: pl.DataFrame, logged: pl.DataFrame) -> pl.DataFrame:
-    """For the time and the actions that the files cover they win, but not over a card's events."""
-    if logged.is_empty():
-        return files
-    logged = logged.filter(pl.col("event_id").is_first_distinct())
-    spans = files.group_by("action").agg(start=pl.col("time").min(), end=pl.col("time").max())
-    covered = pl.col("time").is_between("start", "end").fill_null(False)
-    in_files = pl.col("event_id").is_in(files["event_id"].drop_nulls().implode())
-    logged = (
-        logged.join(spans, on="action", how="left", maintain_order="left")
-        .filter(pl.col("request_id").is_not_null() | ~(covered | in_files))
-        .select(_COLUMNS)
-    )
-    from_cards = logged.drop_nulls("request_id")
-    files = files.join(from_cards, on="event_id", how="anti")
-    return pl.concat([_without_matches(files, from_cards), logged])
+def _teaching(events: pl.DataFrame) -> pl.DataFrame:
+    """Without returns and removals, by either name."""
+    action = pl.col("action")
+    undone = action.is_in(list(UNDOING)) & (pl.col("value") < 0)
+    return events.select(_COLUMNS).remove(undone | action.is_in(list(UNDOING.values())))
 
 
-def _without_matches(files: pl.DataFrame, logged: pl.DataFrame) -> pl.DataFrame:
-    """Without the row nearest in time to each logged event, if it is otherwise the same."""
-    same = ["shopper", "action", "item_id", "spelling"]
-
-    def comparable(events: pl.DataFrame) -> pl.DataFrame:
-        spelling = pl.col("query").map_elements(query_key, pl.UInt64).fill_null(0)
-        return events.with_columns(pl.col("item_id").fill_null(""), spelling=spelling).sort("time")
-
-    numbered = files.with_row_index("row")
-    theirs = numbered.join(logged, on=["shopper", "action"], how="semi")
-    matches = comparable(logged).join_asof(
-        comparable(theirs).select(*same, "time", "row"),
-        on="time",
-        by=same,
-        strategy="nearest",
-        tolerance=_SAME_EVENT_WITHIN,
-        check_sortedness=False,
-    )
-    return numbered.join(matches, on="row", how="anti").drop("row")
-
-
-def _updated(items: pl.DataFrame, updates: Iterable[ItemChanges], since: int) -> pl.DataFrame:
-    """The catalogue with the updates that the shop's files have not overtaken."""
+def _updated(
+    items: pl.DataFrame, updates: Iterable[ItemChanges], since: int
+) -> tuple[pl.DataFrame, list[str]]:
+    """With the updates that the files have not overtaken; and the added items that they list."""
+    now_listed: list[str] = []
     for page in updates:
         changed = pl.col("item_id").is_in(list(page))
         listed = {row["item_id"]: row for row in items.filter(changed).iter_rows(named=True)}
+        now_listed += [name for name in listed if was_added(page[name])]
         rows = [
-            listed.get(name, {}) | in_force(changes, is_listed=name in listed, since=since)
+            listed.get(name, {}) | values
             for name, changes in page.items()
+            if (values := in_force(changes, is_listed=name in listed, since=since)) is not None
         ]
         items = pl.concat([items.remove(changed), pl.DataFrame(rows, schema=ITEMS)])
-    return items
+    return items, now_listed

@@ -1,5 +1,7 @@
 """The questions that an evaluation asks. No model has a say in them, nor in what is right."""
 
+from collections.abc import Mapping
+
 import polars as pl
 
 from maywant.models.core.actions import CLICK
@@ -11,41 +13,58 @@ from maywant.offline.examples import cases
 from maywant.offline.examples.training_set import some_shoppers, with_text
 
 EvaluationSet = dict[Task, pl.DataFrame]
+_EVERYONE = pl.lit(True)
 
 
-def evaluation_set(corpus: Corpus, start: int, settings: ModelSettings, most: int) -> EvaluationSet:
-    """Up to `most` searches of each kind from `start` on, and five times as many clicks."""
-    events = some_shoppers(corpus.between(start - VISIT, corpus.end))
-    intents = _intents(corpus.events)
+def evaluation_set(
+    corpus: Corpus,
+    starts: Mapping[Task, int],
+    settings: ModelSettings,
+    most: int,
+    among: pl.Expr = _EVERYONE,
+) -> EvaluationSet:
+    """Up to `most` cases of each task from its start; of clicks and cards, five times as many."""
+    if not starts:
+        return {}
+    events = some_shoppers(corpus.between(min(starts.values()) - VISIT, corpus.end).filter(among))
+    intents, first_seen = _intents(corpus.events), cases.first_item_actions(corpus.events)
     searches = cases.searches(events).join(intents, on="query", maintain_order="left")
-    asked = cases.next_searches(searches, cases.first_item_actions(corpus.events), same="intent")
-    window = round(settings.conversion_hours * HOUR)
+    browsed = cases.next_items(events).join(first_seen, on="shopper", maintain_order="left")
+    # After a tap, the active release chose what could be clicked, so it would always win.
+    typed = searches.remove("tapped")
+    had_time = pl.col("time") + VISIT < corpus.end
     found: EvaluationSet = {
-        "suggest": asked.filter("has_history"),
-        # After a tap, the active release chose what could be clicked, so it would always win.
-        "recommend": with_text(searches.drop_nulls("items").remove("tapped"), corpus),
-        "cvr": cases.conversions(events, window, corpus.end),
+        "suggest": cases.next_searches(searches, first_seen, same="intent").filter("has_history"),
+        "recommend": with_text(typed.drop_nulls("items"), corpus),
+        "for_you": browsed.filter(pl.col("first_seen") < pl.col("time")),
+        "cvr": cases.conversions(events, round(settings.conversion_hours * HOUR), corpus.end),
+        "ctr": cases.impressions(corpus.results, typed).filter(had_time),
+        "intention": corpus.cards.filter(among, had_time),
     }
-    limits = {"suggest": most, "recommend": most, "cvr": 5 * most}
     questions = {
         task: cases.sample(
-            frame.filter(pl.col("time") >= start), limits[task], settings.seed, spread=True
+            found[task].filter(pl.col("time") >= start),
+            most * (5 if task in ("cvr", "intention") else 1),
+            settings.seed,
+            spread=True,
         )
-        for task, frame in found.items()
+        for task, start in starts.items()
     }
+    if "suggest" in questions:
+        questions["suggest"] = _with_right_wordings(questions["suggest"], intents)
+    return questions
+
+
+def _with_right_wordings(asked: pl.DataFrame, intents: pl.DataFrame) -> pl.DataFrame:
     right = (
-        questions["suggest"]
-        .select("shopper", "time", query="queries")
+        asked.select("shopper", "time", query="queries")
         .explode("query")
         .join(intents, on="query")
         .join(intents, on="intent")
         .group_by("shopper", "time")
         .agg(right="query_right")
     )
-    questions["suggest"] = questions["suggest"].join(
-        right, on=["shopper", "time"], maintain_order="left"
-    )
-    return questions
+    return asked.join(right, on=["shopper", "time"], maintain_order="left")
 
 
 def _intents(events: pl.DataFrame) -> pl.DataFrame:

@@ -7,9 +7,12 @@ import numpy as np
 import polars as pl
 
 from maywant.models.core.arrays import Array
+from maywant.models.core.tasks import POINTWISE
 
-NAMES = {"suggest": "intent@4", "recommend": "ndcg@10", "cvr": "auc"}
-_DRAWS = 400
+NAMES = {"suggest": "intent@4", "recommend": "ndcg@10", "for_you": "ndcg@10"} | dict.fromkeys(
+    POINTWISE, "auc"
+)
+_DRAWS, _FEWEST_OF_A_LABEL = 400, 10
 
 Metric = Callable[[Array], float]  # of how many times each row counts
 
@@ -70,3 +73,11 @@ def log_loss(rows: pl.DataFrame, method: str) -> Metric:
 
 def _mean(values: Array) -> Metric:
     return lambda weights: float(weights @ values / weights.sum())
+
+
+def is_enough(rows: pl.DataFrame, cases: int = 30, shoppers: int = 10) -> bool:
+    if "label" in rows.columns:
+        bought = int(rows["label"].sum())
+        if min(bought, len(rows) - bought) < _FEWEST_OF_A_LABEL:
+            return False
+    return len(rows) >= cases and rows["shopper"].n_unique() >= shoppers

@@ -1,6 +1,6 @@
 """Puts an evaluation set to the flows and to simple baselines, and scores each answer."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,10 +10,13 @@ from scipy.special import expit
 from maywant.models.context import Context
 from maywant.models.core.arrays import Array, largest
 from maywant.models.core.keys import keys
+from maywant.models.core.tasks import Task
+from maywant.models.features.items import impressions
 from maywant.models.features.sets import RATE
 from maywant.models.flows.cvr import cvr
 from maywant.models.flows.recommend import recommend
 from maywant.models.flows.suggest import suggest
+from maywant.models.flows.when_to_ask import is_browsing, the_moment
 from maywant.models.queries.metapath import U2I2Q
 from maywant.models.retrieval.candidates import ItemCandidates
 from maywant.models.retrieval.queries import META_SCORE, MOST_CANDIDATES, query_candidates
@@ -29,21 +32,32 @@ CARD, PAGE = 4, 10
 METHODS = {
     "suggest": (MODEL, "popular queries", "U2I2Q alone"),
     "recommend": (MODEL, "BM25", "past clicks"),
+    "for_you": (MODEL, "popular items"),
     "cvr": (MODEL, "item rate"),
+    "ctr": (MODEL, "item rate"),
+    "intention": (MODEL, "while browsing"),
 }
 _DISCOUNTS = 1 / np.log2(np.arange(2, PAGE + 2))
 
 Row = dict[str, Any]
 
 
-def scored(fold: TimeFold, exam: EvaluationSet, workers: Workers) -> dict[str, pl.DataFrame]:
+def scored(
+    folds: Mapping[Task, list[TimeFold]], questions: EvaluationSet, workers: Workers
+) -> dict[Task, pl.DataFrame]:
     """For each task, a row for each answer, with a column for each method."""
     futures = {
-        task: workers.submit(score_cases, task, fold, cases)
-        for task, cases in exam.items()
-        if len(cases)
+        task: [
+            workers.submit(score_cases, task, fold, own)
+            for fold in folds.get(task, [])
+            if len(own := fold.cases(cases))
+        ]
+        for task, cases in questions.items()
     }
-    return {task: rows for task, future in futures.items() if len(rows := future.result())}
+    parts = {
+        task: [rows for it in jobs if len(rows := it.result())] for task, jobs in futures.items()
+    }
+    return {task: pl.concat(rows, how="vertical_relaxed") for task, rows in parts.items() if rows}
 
 
 def score_cases(task: str, fold: TimeFold, cases: pl.DataFrame, **options: Any) -> pl.DataFrame:
@@ -99,28 +113,52 @@ def _suggest(context: Context, case: Row, most_candidates: int = MOST_CANDIDATES
     }
 
 
+def _right_products(context: Context, case: Row) -> Array:
+    """Items that the release does not know share row 0, and each is a miss of its own."""
+    chosen = context.catalogue.vocabulary[np.array(case["items"], np.uint64)]
+    return np.append(np.unique(chosen[chosen > 0]), chosen[chosen == 0])
+
+
+def _ndcgs(task: Task, right: Array, *rankings: Array) -> Row:
+    hits = (np.isin(ranking[:PAGE], right) for ranking in rankings)
+    gains = (float(_DISCOUNTS[: len(it)] @ it / _DISCOUNTS[: len(right)].sum()) for it in hits)
+    return dict(zip(METHODS[task], gains, strict=True))
+
+
 def _recommend(context: Context, case: Row) -> Iterator[Row]:
-    artifacts, products = context.artifacts, context.catalogue.vocabulary
-    chosen = products[np.array(case["items"], np.uint64)]
-    # Items that the release does not know share row 0, and each is a miss of its own.
-    right = np.append(np.unique(chosen[chosen > 0]), chosen[chosen == 0])
+    catalogue, right = context.catalogue, _right_products(context, case)
     answer = [item.item_id for item in recommend(context, case["text"], PAGE)]
-    probe = context.catalogue.lexicon.probe(case["text"])
-    by_text = artifacts.search_titles(probe, 100, context.rules.allowed)
-    if len(by_text):
-        by_text = by_text[np.argsort(-match(probe, context.catalogue.lexicon.texts, by_text).bm25)]
-    clicked, counts, _ = artifacts.clicks.under(np.array([case["query"]], np.uint64))
-    rankings = (products[keys(answer)], by_text, clicked[np.argsort(-counts[:, -1])])
+    probe = catalogue.lexicon.probe(case["text"])
+    if len(by_text := catalogue.search(probe, 100, context.rules.allowed)):
+        by_text = by_text[np.argsort(-match(probe, catalogue.lexicon.texts, by_text).bm25)]
+    clicked, counts, _ = context.artifacts.clicks.under(np.array([case["query"]], np.uint64))
+    rankings = (catalogue.vocabulary[keys(answer)], by_text, clicked[np.argsort(-counts[:, -1])])
+    is_new = bool(_is_new(context, right).all())
+    yield _ndcgs("recommend", right, *rankings) | {"new_item": is_new, "answer": answer}
 
-    def ndcg(ranking: Array) -> float:
-        hits = np.isin(ranking[:PAGE], right)
-        return float(_DISCOUNTS[: len(hits)] @ hits / _DISCOUNTS[: len(right)].sum())
 
-    yield {
-        **dict(zip(METHODS["recommend"], map(ndcg, rankings), strict=True)),
-        "new_item": bool(_is_new(context, right).all()),
-        "answer": answer,
-    }
+def _for_you(context: Context, case: Row) -> Iterator[Row]:
+    answer = context.catalogue.vocabulary[keys(it.item_id for it in recommend(context, None, PAGE))]
+    popular = context.trends.popular_items(context.rules.allowed, PAGE)
+    yield _ndcgs("for_you", _right_products(context, case), answer, popular)
+
+
+def _ctr(context: Context, case: Row) -> Iterator[Row]:
+    if network := context.networks.get("ctr"):
+        shown = context.catalogue.vocabulary[np.array(case["shown"], np.uint64)]
+        products, places = np.unique(shown, return_inverse=True)
+        candidates = ItemCandidates(products, context.artifacts.embeddings)
+        _, rates = impressions(context, candidates)
+        scores = zip(network(context, candidates)[places], np.asarray(rates)[places], strict=True)
+        for item, (score, rate) in zip(case["shown"], scores, strict=True):
+            label = float(item in (case["items"] or ()))
+            yield {MODEL: float(score), "item rate": float(rate), "label": label}
+
+
+def _intention(context: Context, case: Row) -> Iterator[Row]:
+    if network := context.networks.get("intention"):
+        score, by_rule = network(context, the_moment()).item(), is_browsing(context.shopper)
+        yield {MODEL: score, "while browsing": float(by_rule), "label": float(case["tap"] != 0)}
 
 
 def _cvr(context: Context, case: Row) -> Iterator[Row]:
@@ -140,5 +178,8 @@ def _cvr(context: Context, case: Row) -> Iterator[Row]:
 _SCORERS: dict[str, Callable[..., Iterator[Row]]] = {
     "suggest": _suggest,
     "recommend": _recommend,
+    "for_you": _for_you,
     "cvr": _cvr,
+    "ctr": _ctr,
+    "intention": _intention,
 }

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +16,9 @@ from maywant.models.core.tasks import BY_CANDIDATE, BY_STEP, ENTITIES, Task
 from maywant.models.features.contract import FeatureSet, FeatureUse
 from maywant.models.features.queries import describe_entities
 from maywant.models.features.sets import FEATURES
-from maywant.models.flows.recommend import item_candidates
+from maywant.models.flows.recommend import item_candidates, listable
 from maywant.models.flows.when_to_ask import the_moment
-from maywant.models.retrieval.candidates import ItemCandidates
+from maywant.models.retrieval.candidates import Candidates, ItemCandidates
 from maywant.models.retrieval.queries import query_candidates
 from maywant.models.signals.activity import SEQUENCE
 from maywant.models.signals.shopper import Shopper
@@ -26,7 +26,6 @@ from maywant.offline.examples.replay import TimeFold, replay
 
 Example = dict[str, Array]
 Case = dict[str, Any]
-Features = FeatureSet[Any]
 
 _QUERIES, _ITEMS = 96, 48  # candidates kept of each example
 # Queries off the card are weak rivals. Were they none, nothing would keep them from rising.
@@ -40,19 +39,33 @@ class Built:
     path: Path
     examples: int
     positives: int
+    end: int  # of its time
+    columns: dict[str, list[str]]  # the feature behind each
+
+
+@dataclass
+class _Inputs:
+    """Computes a network's inputs, and notes whose their columns are."""
+
+    features: FeatureSet[Any]
+    columns: dict[str, list[str]] = field(default_factory=dict)
+
+    def __call__(self, context: Context, candidates: Candidates) -> Example:
+        self.columns = self.columns or self.features.columns(context, candidates)
+        return self.features.inputs(context, candidates)
 
 
 def build(
     task: Task, uses: list[FeatureUse], fold: TimeFold, cases: pl.DataFrame, path: Path
 ) -> Built:
     columns: dict[str, list[Array]] = defaultdict(list)
-    features = FEATURES[task].select(uses)
+    features = _Inputs(FEATURES[task].select(uses))
     for context, case in replay(fold, cases):
         for example in _MAKERS[task](context, features, case):
             for name, value in example.items():
                 columns[name].append(value)
     if not columns:
-        return Built(path, 0, 0)
+        return Built(path, 0, 0, fold.end, {})
     arrays = {name: _stacked(name, values) for name, values in columns.items()}
     if "steps" in arrays:
         # Items and queries recur, so examples point into one table of them.
@@ -61,7 +74,8 @@ def build(
         arrays |= describe_entities(context, entities)
         arrays |= {name: entities.searchsorted(arrays[name]) for name in ("steps", "candidates")}
     save_file(arrays, path)
-    return Built(path, len(arrays["labels"]), int(np.count_nonzero(arrays["labels"])))
+    sizes = len(arrays["labels"]), int(np.count_nonzero(arrays["labels"]))
+    return Built(path, *sizes, fold.end, features.columns)
 
 
 def _stacked(name: str, values: list[Array]) -> Array:
@@ -94,7 +108,7 @@ def _only(inputs: Example, kept: Array | slice) -> Example:
     return {name: it[kept] if name in BY_CANDIDATE else it for name, it in inputs.items()}
 
 
-def _suggest(context: Context, features: Features, case: Case) -> Iterator[Example]:
+def _suggest(context: Context, inputs_of: _Inputs, case: Case) -> Iterator[Example]:
     found = query_candidates(context, context.artifacts.index.read)
     items = context.catalogue.vocabulary[np.array(case["items"], np.uint64)]
     queries = np.array(case["queries"] or [0] * len(items), np.uint64)
@@ -103,7 +117,7 @@ def _suggest(context: Context, features: Features, case: Case) -> Iterator[Examp
     labels = np.isin(found.rows, wanted[queries == case["tap"]] if is_card else wanted)
     if len(found) < 2 or not labels.any():
         return
-    inputs = features.inputs(context, found)
+    inputs = inputs_of(context, found)
     kept, target = _sampled(inputs["prior"], labels, _QUERIES, context.shopper)
     if is_card:
         # The tapped query beat each rival only as often as that rival's position is read.
@@ -118,43 +132,44 @@ def _suggest(context: Context, features: Features, case: Case) -> Iterator[Examp
     yield _only(own, kept) | target | {"is_card": np.array([is_card])}
 
 
-def _ranking(context: Context, features: Features, case: Case) -> Iterator[Example]:
-    if (found := item_candidates(context, case.get("text"), context.rules.allowed)) is None:
+def _ranking(context: Context, inputs_of: _Inputs, case: Case) -> Iterator[Example]:
+    query = case.get("text")
+    if (found := item_candidates(context, query, listable(context, query))) is None:
         return
     chosen = context.catalogue.vocabulary[np.array(case["items"], np.uint64)]
     labels = sums_at(found.rows, chosen, np.array(case["gains"]))
     if labels.any() and not labels.all():
-        inputs = features.inputs(context, found)
+        inputs = inputs_of(context, found)
         kept, target = _sampled(inputs["prior"], labels, _ITEMS, context.shopper)
         yield _only(inputs, kept) | target
 
 
 def _pointwise(
-    context: Context, features: Features, items: list[int], labels: Any
+    context: Context, inputs_of: _Inputs, items: list[int], labels: Any
 ) -> Iterator[Example]:
     rows = context.catalogue.vocabulary[np.array(items, np.uint64)]
     products, places = np.unique(rows, return_inverse=True)
-    inputs = features.inputs(context, ItemCandidates(products, context.artifacts.embeddings))
+    inputs = inputs_of(context, ItemCandidates(products, context.artifacts.embeddings))
     for place, label in zip(places.tolist(), labels, strict=True):
         yield _only(inputs, slice(place, place + 1)) | {"labels": np.array([label], np.float32)}
 
 
-def _cvr(context: Context, features: Features, case: Case) -> Iterator[Example]:
-    return _pointwise(context, features, case["items"][:_ITEMS], case["gains"][:_ITEMS])
+def _cvr(context: Context, inputs_of: _Inputs, case: Case) -> Iterator[Example]:
+    return _pointwise(context, inputs_of, case["items"][:_ITEMS], case["gains"][:_ITEMS])
 
 
-def _ctr(context: Context, features: Features, case: Case) -> Iterator[Example]:
+def _ctr(context: Context, inputs_of: _Inputs, case: Case) -> Iterator[Example]:
     products = context.catalogue.vocabulary
     shown, chosen = (products[np.array(case[name] or [], np.uint64)] for name in ("shown", "items"))
-    return _pointwise(context, features, case["shown"], np.isin(shown, chosen) & (shown > 0))
+    return _pointwise(context, inputs_of, case["shown"], np.isin(shown, chosen) & (shown > 0))
 
 
-def _intention(context: Context, features: Features, case: Case) -> Iterator[Example]:
+def _intention(context: Context, inputs_of: _Inputs, case: Case) -> Iterator[Example]:
     label = np.array([case["tap"] != 0], np.float32)
-    yield features.inputs(context, the_moment()) | {"labels": label}
+    yield inputs_of(context, the_moment()) | {"labels": label}
 
 
-_MAKERS: dict[Task, Callable[[Context, Features, Case], Iterator[Example]]] = {
+_MAKERS: dict[Task, Callable[[Context, _Inputs, Case], Iterator[Example]]] = {
     "suggest": _suggest,
     "recommend": _ranking,
     "for_you": _ranking,

@@ -29,7 +29,6 @@ _MOST_EVENTS = 2_000_000
 @dataclass(frozen=True)
 class TrainingSet:
     by_task: dict[Task, pl.DataFrame]
-    taps: int
     tap_rate: float
 
     @classmethod
@@ -76,7 +75,7 @@ class TrainingSet:
         }
         by_task = {task: cases.sample(found, most[task], seed) for task, found in wanted.items()}
         by_task["suggest"] = pl.concat(suggest, how="diagonal").sort("time", maintain_order=True)
-        return cls(by_task, len(tapped), len(tapped) / max(len(cards), 1))
+        return cls(by_task, len(tapped) / max(len(cards), 1))
 
 
 def some_shoppers(events: pl.DataFrame) -> pl.DataFrame:

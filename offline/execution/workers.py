@@ -14,8 +14,8 @@ from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
-from maywant.models.core.cpu import CORES
 from maywant.models.core.errors import SettingsError
+from maywant.offline.execution.cpu import CORES
 
 Result = TypeVar("Result")
 _MOST_LOCAL = 8
@@ -34,15 +34,15 @@ class Workers:
 
     def with_torch(self, function: str, *arguments: Any) -> Future[Any]:
         """Run `module:name`, which is given as text so that this process never imports it."""
-        return self.torch.submit(_call, function, *arguments)
+        return self.torch.submit(call, function, *arguments)
 
 
 @contextmanager
 def started(dask_address: str | None = None) -> Iterator[Workers]:
     with ExitStack() as stack:
         local = min(CORES, _MOST_LOCAL)
-        data = stack.enter_context(_on_dask(dask_address) if dask_address else _processes(local))
-        workers = Workers(data, stack.enter_context(_processes(2)))
+        data = stack.enter_context(_on_dask(dask_address) if dask_address else processes(local))
+        workers = Workers(data, stack.enter_context(processes(2)))
         # torch takes seconds to import; it can do so while the data is read.
         for _ in range(2):
             workers.with_torch("maywant.offline.learning.device:warm_up")
@@ -60,7 +60,7 @@ class _Pool(ProcessPoolExecutor):
 
 
 @contextmanager
-def _processes(count: int) -> Iterator[Executor]:
+def processes(count: int) -> Iterator[Executor]:
     context = multiprocessing.get_context("spawn")
     lifeline, held = context.Pipe(duplex=False)
     pool = _Pool(count, context, _live_while_open, (lifeline,))
@@ -101,6 +101,6 @@ def _on_one_thread(stage: Callable[..., Result], *arguments: Any) -> Result:
         return stage(*arguments)
 
 
-def _call(function: str, *arguments: Any) -> Any:
+def call(function: str, *arguments: Any) -> Any:
     module, name = function.split(":")
     return getattr(import_module(module), name)(*arguments)

@@ -9,6 +9,7 @@ import polars as pl
 from maywant.models.artifacts import Artifacts
 from maywant.models.core import clock
 from maywant.models.core.errors import DataError
+from maywant.models.core.tasks import Task
 from maywant.models.settings import Settings
 from maywant.offline.dataset.corpus import Corpus, encode
 from maywant.offline.dataset.sources import Sources, gather
@@ -25,7 +26,7 @@ from maywant.offline.training.pipeline import Run, build_release, prepare
 
 _TRAINING_SHARE = 0.8
 _MOST_SEARCHES, _SAMPLE_CARDS = 3_000, 12
-_NO_CASES = {
+_NO_CASES: dict[Task, str] = {
     "suggest": "the later events have no search by a shopper with a history.",
     "recommend": "the later events have no click under a query.",
     "cvr": "the later events have no click whose conversion window has closed.",
@@ -97,13 +98,15 @@ def evaluate_release(release: Path, corpus: Corpus, pool: workers.Workers) -> Ev
     """Measure a release on the corpus's events after its end."""
     fold = TimeFold.of_release(release, corpus, corpus.end)
     manifest, artifacts = fold.manifest, Artifacts.load(release, fold.manifest.tables)
-    questions = evaluation_set(corpus, fold.start, manifest.settings, _MOST_SEARCHES)
-    answers = scored(fold, questions, pool)
+    questions = evaluation_set(
+        corpus, dict.fromkeys(_NO_CASES, fold.start), manifest.settings, _MOST_SEARCHES
+    )
+    answers = scored({task: [fold] for task in questions}, questions, pool)
     available = {
         "suggest": len(artifacts.pool) - 1,
         "recommend": int(artifacts.catalogue.offers.in_stock.sum()),
     }
-    tasks = {
+    tasks: dict[str, TaskResult] = {
         task: TaskResult(
             NAMES[task],
             figures.segments(task, rows),

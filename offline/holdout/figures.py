@@ -8,7 +8,6 @@ from maywant.offline.evaluation import metrics
 from maywant.offline.evaluation.metrics import Estimate
 from maywant.offline.evaluation.scoring import METHODS, MODEL
 
-_FEWEST_CASES, _FEWEST_SHOPPERS, _FEWEST_OF_A_LABEL = 30, 10, 10
 _BINS = 10
 _SEGMENTS = {
     "all": pl.lit(True),
@@ -62,7 +61,7 @@ def segments(task: str, rows: pl.DataFrame) -> list[Segment]:
 
 
 def _segment(name: str, rows: pl.DataFrame, methods: tuple[str, ...]) -> Segment:
-    if not _is_enough(rows):
+    if not metrics.is_enough(rows):
         return Segment(name, len(rows), {}, {})
     found = {method: metrics.estimate(rows, metrics.metric(rows, method)) for method in methods}
     leads = {
@@ -73,14 +72,6 @@ def _segment(name: str, rows: pl.DataFrame, methods: tuple[str, ...]) -> Segment
     return Segment(name, len(rows), found, leads)
 
 
-def _is_enough(rows: pl.DataFrame) -> bool:
-    if "label" in rows.columns:
-        bought = int(rows["label"].sum())
-        if min(bought, len(rows) - bought) < _FEWEST_OF_A_LABEL:
-            return False
-    return len(rows) >= _FEWEST_CASES and rows["shopper"].n_unique() >= _FEWEST_SHOPPERS
-
-
 def coverage(rows: pl.DataFrame, available: int) -> Coverage:
     answers = rows["answer"].to_list()
     used = {result for answer in answers for result in answer}
@@ -88,7 +79,7 @@ def coverage(rows: pl.DataFrame, available: int) -> Coverage:
 
 
 def calibration(rows: pl.DataFrame) -> Calibration | None:
-    if not _is_enough(rows):
+    if not metrics.is_enough(rows):
         return None
     # Equal predictions share a bin.
     tenth = (pl.col(MODEL).rank("min") - 1) * _BINS // pl.len()

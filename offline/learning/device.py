@@ -11,7 +11,7 @@ def warm_up() -> None:
 
 
 def prepare(seed: int, threads: int) -> torch.device:
-    """A GPU if there is one (under torchrun, one for each process), else the CPU."""
+    """A GPU if there is one (where several train together, one for each process), else the CPU."""
     os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
     torch.manual_seed(seed)
     torch.set_num_threads(threads)

@@ -1,12 +1,11 @@
-"""Trains one network, stops it early on later data, and exports it.
-
-Run as a module under torchrun, each process takes part of every batch.
-"""
+"""Trains one network, stops it early on other data, and exports it."""
 
 import copy
 import math
-import sys
+import os
+import socket
 from dataclasses import dataclass
+from pathlib import Path
 
 import torch
 from safetensors.torch import load_file, save_file
@@ -18,7 +17,7 @@ from maywant.models.networks.mlp import MLP
 from maywant.offline.learning.batches import Batch, Examples, inputs_of
 from maywant.offline.learning.device import prepare
 from maywant.offline.learning.export import export
-from maywant.offline.learning.jobs import FitJob
+from maywant.offline.learning.jobs import PADDED, FitJob
 
 Network = AttentionGRU | MLP
 _CHECKS, _PATIENCE = 6, 2
@@ -52,17 +51,26 @@ RECIPES = {
 
 def fit(job: FitJob) -> None:
     device = prepare(job.seed, threads=1)
-    training, validation = Examples(job.training, device), Examples([job.validation], device)
+    training, validation = Examples(job.training, device), Examples(job.validation, device)
     network = _network(job, training).to(device)
     network = _trained(network, job, training, validation)
     if _rank() == 0:
-        if "offset" not in training.columns:
-            _calibrate(network, validation)
+        if job.calibration:
+            _calibrate(network, Examples(job.calibration, device))
         network = network.cpu()
-        job.output.mkdir(exist_ok=True)
+        job.output.mkdir(parents=True, exist_ok=True)
         save_file(network.state_dict(), job.output / f"{job.task}.safetensors")
         sample = {k: v.cpu() for k, v in inputs_of(training.batch(torch.tensor([0]))).items()}
         export(network, sample, job.output / f"{job.task}.onnx")
+
+
+def fit_as_one_of(job: FitJob, rank: int, count: int, meeting: Path) -> None:
+    """Each of `count` processes takes part of every batch. They talk over loopback."""
+    loopback = next(name for _, name in socket.if_nameindex() if name.startswith("lo"))
+    os.environ.update(LOCAL_RANK=str(rank), GLOO_SOCKET_IFNAME=loopback)
+    distributed.init_process_group("gloo", meeting.as_uri(), world_size=count, rank=rank)
+    fit(job)
+    distributed.destroy_process_group()
 
 
 def loss(logits: Tensor, batch: Batch) -> Tensor:
@@ -93,7 +101,7 @@ def _network(job: FitJob, examples: Examples) -> Network:
     if job.start_from:
         network.load_state_dict(load_file(job.start_from))
     else:
-        real = sample["offset"] > -1e3 if "offset" in sample else sample["labels"] >= 0
+        real = sample["offset"] > PADDED if "offset" in sample else sample["labels"] >= 0
         network.wide_scaling.fit(sample["wide"][real])
         # Over minutes the calendar's phases hardly move, and scaling would blow up their rounding.
         network.context_scaling.fit(sample["context"].round(decimals=2))
@@ -200,9 +208,3 @@ def _rank() -> int:
 
 def _processes() -> int:
     return distributed.get_world_size() if distributed.is_initialized() else 1
-
-
-if __name__ == "__main__":
-    distributed.init_process_group("gloo")
-    fit(FitJob.model_validate_json(sys.argv[1]))
-    distributed.destroy_process_group()

@@ -10,9 +10,9 @@ from scipy import sparse
 from torch import Tensor
 
 from maywant.models.core.arrays import Array
-from maywant.models.core.cpu import HALF_THE_CORES
 from maywant.models.core.matrices import row_shares
 from maywant.models.networks.graphsage import GraphSAGE, Sparse, edge_loss
+from maywant.offline.execution.cpu import HALF_THE_CORES
 from maywant.offline.learning.device import prepare
 from maywant.offline.learning.jobs import GraphJob, GraphResult
 

@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Final
 
 from pydantic import BaseModel
 from scipy import sparse
 
 from maywant.models.core.arrays import Array
 from maywant.models.core.tasks import Task
+
+PADDED: Final = -1e3  # a candidate whose offset is lower only fills its example's row
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,8 @@ class GraphResult:
 class FitJob(BaseModel):
     task: Task
     training: list[Path]  # example files
-    validation: Path
+    validation: list[Path]  # for early stopping
+    calibration: list[Path] = []
     output: Path  # a folder, for TASK.onnx and TASK.safetensors
     seed: int
     start_from: Path | None = None  # weights to fine-tune

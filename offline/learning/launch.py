@@ -1,19 +1,20 @@
-"""Fits a network in several processes, under torchrun."""
+"""Fits a network in several processes."""
 
-import subprocess
-import sys
+from concurrent.futures import as_completed
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from maywant.models.core.errors import MaywantError
+from maywant.offline.execution.workers import call, processes
 from maywant.offline.learning.jobs import FitJob
 
 
-def torchrun_command(job: FitJob, processes: int) -> list[str]:
-    torchrun = [sys.executable, "-m", "torch.distributed.run", f"--nproc-per-node={processes}"]
-    loopback = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
-    return [*torchrun, *loopback, "-m", "maywant.offline.learning.fitting", job.model_dump_json()]
-
-
-def fit_under_torchrun(job: FitJob, processes: int) -> None:
-    done = subprocess.run(torchrun_command(job, processes), capture_output=True, text=True)
-    if done.returncode:
-        raise MaywantError(f"torchrun failed to train {job.task}:\n{done.stderr[-2_000:]}")
+def fit_in_processes(job: FitJob, count: int) -> None:
+    """They meet through a file: torchrun's store would listen on every interface."""
+    with TemporaryDirectory() as folder, processes(count) as pool:
+        function, meeting = (
+            "maywant.offline.learning.fitting:fit_as_one_of",
+            Path(folder) / "meeting",
+        )
+        ranks = [pool.submit(call, function, job, rank, count, meeting) for rank in range(count)]
+        for rank in as_completed(ranks):
+            rank.result()

@@ -4,15 +4,17 @@ from typing import Final
 
 import polars as pl
 
+from maywant.models.core.actions import UNDOING
 from maywant.models.core.errors import DataError
 from maywant.models.core.limits import MAX_QUERY_LENGTH
+from maywant.models.text.times import TIME
 from maywant.offline.reading import links, values
 from maywant.offline.reading.actions import with_actions
 from maywant.offline.reading.catalogue import CLEANERS, conform, derive_items, sightings
 from maywant.offline.reading.formats.ga4 import GA4
 from maywant.offline.reading.import_report import PLACE, ImportReport
 from maywant.offline.reading.mapping import DESCRIPTIONS, EventSource
-from maywant.offline.reading.schema import EVENTS, TIME
+from maywant.offline.reading.schema import EVENTS
 from maywant.offline.reading.sources import Batch
 from maywant.offline.reading.times import with_times
 
@@ -92,7 +94,7 @@ def _typed(frame: pl.DataFrame, batch: Batch, report: ImportReport) -> pl.DataFr
     )
     quantity, price, value = (_column(frame, name, pl.Float64()) for name in _AMOUNTS)
     if "quantity" in frame or "value" in frame:
-        undone = pl.col("action").is_in(["cart", "purchase"]) & ((quantity <= 0) | (value < 0))
+        undone = pl.col("action").is_in(list(UNDOING)) & ((quantity <= 0) | (value < 0))
         show = "quantity" if "quantity" in frame else "value"
         frame = report.exclude(frame, undone, "a return, or a quantity of zero", show)
     if "price" in frame:

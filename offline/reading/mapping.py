@@ -15,10 +15,10 @@ from pydantic import (
     model_validator,
 )
 
+from maywant.models.core.actions import Action
 from maywant.models.core.errors import SettingsError
 from maywant.offline.reading.schema import EVENTS, ITEMS
 
-Action = Literal["click", "favorite", "cart", "purchase", "search", "shown"]
 Share = Annotated[float, Field(ge=0, le=1)]
 # One value may stand for a list of one.
 _Listed = BeforeValidator(lambda value: value if isinstance(value, list) else [value])

@@ -29,6 +29,8 @@ USUAL_ACTIONS: Final = {
     "cart": "addtocart addcart basket addtobasket",
     "purchase": "buy order transaction purchased bought",
     "search": "query searched",
+    "return": "returned refund refunded",
+    "remove": "removefromcart removecart removefrombasket",
 }
 
 

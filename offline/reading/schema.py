@@ -8,8 +8,7 @@ import polars as pl
 
 from maywant.models.core.actions import ACTIONS
 from maywant.models.core.limits import EARLIEST_TIME
-
-TIME: Final = pl.Datetime("us", "UTC")
+from maywant.models.text.times import TIME
 
 ITEMS: Final = pl.Schema(
     {

@@ -1,36 +1,22 @@
-"""Times, from typed columns, epoch numbers and the usual spellings."""
-
-from datetime import UTC, datetime
-from typing import Final
+"""A file's column of times, with the rows that cannot be read."""
 
 import polars as pl
 
-from maywant.models.core.errors import SettingsError
-from maywant.models.core.limits import EARLIEST_TIME, LATEST_TIME
+from maywant.models.text.times import AmbiguousDatesError, parse_times
 from maywant.offline.reading.import_report import ImportReport
 from maywant.offline.reading.mapping import Source
-from maywant.offline.reading.schema import TIME
 from maywant.offline.reading.values import as_id
-
-_DATES: Final = (
-    *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日"),
-    *("%d %B %Y", "%d-%B-%Y", "%B %d, %Y", "%B %d %Y", "%a, %d %B %Y"),
-)
-_CLOCKS: Final = ("%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p")
-_COMPACT: Final = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
-_YEAR_LAST: Final = r"^(?<first>\d\d?)[/.-](?<second>\d\d?)[/.-]\d{4}"
-# From here to LATEST_TIME, a number's size tells its unit, and it is no date like 202403140930.
-_FIRST_EPOCH: Final = int(datetime(1980, 1, 1, tzinfo=UTC).timestamp())
-_LAST_EPOCH: Final = int(LATEST_TIME.timestamp())
-_EXCEL_DAYS_TO_1970: Final = 25_569
-_SAMPLE: Final = 100
 
 
 def with_times(
     frame: pl.DataFrame, name: str, source: Source, report: ImportReport
 ) -> pl.DataFrame:
     """`frame` with `name` in UTC, less the rows whose time is there but cannot be read."""
-    parsed = parse_times(frame, name, source, report)
+    try:
+        parsed = parse_times(frame[name], source.timezone, source.date_format)
+    except AmbiguousDatesError as error:
+        fix = 'Set data.events.date_format, such as "%d/%m/%Y" or "%m/%d/%Y".'
+        raise report.error(frame[error.rows], str(error), name, fix) from None
     column = pl.col(name)
     given = column if frame[name].dtype.is_temporal() else as_id(column)
     frame = frame.with_columns(_time=parsed)
@@ -42,130 +28,3 @@ def with_times(
         unread = given.is_not_null() & pl.col("_time").is_null()
         frame = report.reject(frame, unread, f"{name} cannot be read", name, fix)
     return frame.drop(name).rename({"_time": name})
-
-
-def parse_times(frame: pl.DataFrame, name: str, source: Source, report: ImportReport) -> pl.Series:
-    column = frame[name]
-    if column.dtype == pl.Date:
-        column = column.cast(pl.Datetime("us"))
-    if column.dtype == pl.Datetime:
-        times = _in_utc(column, source.timezone)
-    elif source.date_format:
-        times = _as_set(column.cast(pl.String).str.strip_chars(), source.date_format, source)
-    else:
-        times = _epochs(column)
-        if times.null_count() > column.null_count():
-            rest = frame.filter(times.is_null())
-            times = times.scatter(times.is_null().arg_true(), _spelled(rest, name, source, report))
-    usable = times.is_between(EARLIEST_TIME, LATEST_TIME, closed="left")
-    return times if usable.all() else pl.select(pl.when(usable).then(times)).to_series()
-
-
-def _in_utc(times: pl.Series, zone: str) -> pl.Series:
-    if times.dtype.time_zone is None:  # type: ignore[attr-defined]
-        times = times.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
-    return times.dt.convert_time_zone("UTC").dt.cast_time_unit("us")
-
-
-def _epochs(column: pl.Series) -> pl.Series:
-    if not column.dtype.is_numeric():
-        column = column.cast(pl.String).str.strip_chars()
-    whole, real = pl.col("whole"), pl.col("real")
-
-    def fits(per_second: int) -> pl.Expr:
-        return real.is_between(float(_FIRST_EPOCH * per_second), float(_LAST_EPOCH * per_second))
-
-    microseconds = (
-        pl.when(fits(1))
-        .then((real * 1e6).round().cast(pl.Int64, strict=False))
-        .when(fits(10**3))
-        .then((real * 1e3).round().cast(pl.Int64, strict=False))
-        .when(fits(10**6))
-        .then(real.cast(pl.Int64, strict=False))
-        .when(fits(10**9))
-        .then(whole // 1000)  # a float is too short for nanoseconds
-    )
-    numbers = {
-        "whole": column.cast(pl.Int64, strict=False),
-        "real": column.cast(pl.Float64, strict=False),
-    }
-    return pl.DataFrame(numbers).select(microseconds.cast(TIME)).to_series()
-
-
-def _as_set(text: pl.Series, form: str, source: Source) -> pl.Series:
-    if form == "%s":
-        return (text.cast(pl.Float64, strict=False) * 1e6).cast(pl.Int64, strict=False).cast(TIME)
-    if form == "excel":
-        days = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-        seconds = ((days - _EXCEL_DAYS_TO_1970) * 86_400).round()
-        local = (seconds * 1e6).cast(pl.Int64, strict=False).cast(pl.Datetime("us"))
-        return _in_utc(local, source.timezone)
-    try:
-        if any(clock in form for clock in ("%H", "%I", "%T", "%R")):
-            return _first_fit(text, [form], source.timezone)
-        return _first_fit(_tidy(text), _with_clocks([form]), source.timezone)
-    except pl.exceptions.PolarsError as error:
-        raise SettingsError(f"data.events.date_format is {form!r}: {error}") from None
-
-
-def _spelled(frame: pl.DataFrame, name: str, source: Source, report: ImportReport) -> pl.Series:
-    text = _tidy(frame[name].cast(pl.String).str.strip_chars())
-    order = _day_and_month(frame, text, name, report)
-    dates = [*_DATES, *(mark.join((*order, "%Y")) for mark in "/.-")]
-    times = _first_fit(text, _with_clocks(dates), source.timezone)
-    for length, form in _COMPACT.items():
-        if times.has_nulls():
-            digits = text.str.extract(rf"^(\d{{{length}}})$")
-            times = times.fill_null(_first_fit(digits, [form], source.timezone))
-    return times
-
-
-def _tidy(text: pl.Series) -> pl.Series:
-    if text.str.contains(r"\d(T|,\s)\d\d?:").any():
-        text = text.str.replace(r"T(\d\d?:)|,\s(\d\d?:)", " ${1}${2}")
-    return text.str.replace(r" ?(UTC|GMT)$", "Z")
-
-
-def _with_clocks(dates: list[str]) -> list[str]:
-    clocks = [f" {clock}{zone}" for clock in _CLOCKS for zone in ("", "%#z")]
-    return [date + clock for date in dates for clock in (*clocks, "")]
-
-
-def _day_and_month(
-    frame: pl.DataFrame, text: pl.Series, name: str, report: ImportReport
-) -> list[str]:
-    """Their order in dates like 03/04/2024, which some day above 12 must give away."""
-    year_last = text.str.contains(_YEAR_LAST)
-    frame = frame.filter(year_last)
-    parts = text.filter(year_last).str.extract_groups(_YEAR_LAST).struct.unnest().cast(pl.Int8)
-    day_first, month_first = parts["first"] > 12, parts["second"] > 12
-    fix = 'Set data.events.date_format, such as "%d/%m/%Y" or "%m/%d/%Y".'
-    if day_first.any() and month_first.any():
-        rarer = min(day_first, month_first, key=lambda found: found.sum())
-        cause = "some dates have the day first and others the month"
-        raise report.error(frame.filter(rarer), cause, name, fix)
-    either = frame.filter(parts["first"] != parts["second"])
-    if either.height and not (day_first.any() or month_first.any()):
-        raise report.error(either, "either the day or the month may come first", name, fix)
-    return ["%m", "%d"] if month_first.any() else ["%d", "%m"]
-
-
-def _first_fit(text: pl.Series, forms: list[str], zone: str) -> pl.Series:
-    """Each form sees only what the others left, and the commonest goes first."""
-
-    def parse(values: pl.Series, form: str) -> pl.Series:
-        return values.str.to_datetime(form, time_unit="us", strict=False, cache=False)
-
-    times = pl.repeat(None, len(text), dtype=TIME, eager=True)
-    pending = text.is_not_null().arg_true()
-    if len(pending) > _SAMPLE:
-        sample = text.gather(pending.gather_every(len(pending) // _SAMPLE))
-        forms = sorted(forms, key=lambda form: parse(sample, form).null_count())
-    for form in forms:
-        if pending.is_empty():
-            break
-        parsed = parse(text.gather(pending), form)
-        if parsed.count():
-            times = times.scatter(pending, _in_utc(parsed, zone))
-            pending = pending.filter(parsed.is_null())
-    return times

@@ -6,6 +6,7 @@ from typing import Final
 import polars as pl
 
 from maywant.models.core.limits import MAX_ID_LENGTH, MAX_TEXT_LENGTH
+from maywant.models.text.flags import parse_flags
 from maywant.offline.reading.import_report import ImportReport
 from maywant.offline.reading.mapping import Source
 
@@ -20,11 +21,6 @@ _CURRENCY: Final = r"[A-Z]{0,2}\p{Sc}|[A-Z]{3}|kr\.?|zł|Kč|元|円"
 _GROUPED: Final = (
     r"^[+-]?(\d*|[1-9]\d{{0,2}}([{0}]\d{{2,3}})*[{0}]\d{{3}})([{1}]\d*)?([eE][+-]?\d+)?$"
 )
-_FLAGS: Final = {
-    **dict.fromkeys(("true", "t", "yes", "y", "instock", "available"), True),
-    **dict.fromkeys(("preorder", "backorder", "onbackorder", "limitedavailability"), True),
-    **dict.fromkeys(("false", "f", "no", "n", "outofstock", "soldout", "unavailable"), False),
-}
 
 
 def as_id(column: pl.Expr) -> pl.Expr:
@@ -131,14 +127,8 @@ def numbers(frame: pl.DataFrame, name: str, source: Source, report: ImportReport
 
 
 def flags(frame: pl.DataFrame, name: str, report: ImportReport) -> pl.Series:
-    """A word such as `yes` or `out of stock`, or a count."""
     word = as_id(pl.col(name))
-    flag = pl.coalesce(
-        word.str.to_lowercase()
-        .str.replace_all("[ _-]", "")
-        .replace_strict(_FLAGS, default=None, return_dtype=pl.Boolean),
-        word.cast(pl.Float64, strict=False) > 0,
-    )
+    flag = parse_flags(word)
     cause = f"{name} is neither true, false nor a count (the value only)"
     report.fault(frame, word.is_not_null() & flag.is_null(), cause, name)
     return frame.select(flag.alias(name)).to_series()

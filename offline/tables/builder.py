@@ -13,11 +13,12 @@ from safetensors.numpy import load_file, save_file
 from scipy import sparse
 
 from maywant.models.artifacts import Artifacts, PastQueries
-from maywant.models.core.arrays import Array
+from maywant.models.core.arrays import Array, Strings
 from maywant.models.core.matrices import members
 from maywant.models.embeddings.neighbours import Neighbours
 from maywant.models.embeddings.topics import Topics
 from maywant.models.embeddings.vectors import DIMENSIONS, Embeddings
+from maywant.models.queries.admission import Policy
 from maywant.models.queries.descriptions import describe_queries
 from maywant.models.queries.pool import Pool
 from maywant.models.settings import ModelSettings
@@ -25,7 +26,6 @@ from maywant.models.signals.clicks import Clicks
 from maywant.models.signals.counts import ITEM_HALF_LIVES, Counts
 from maywant.models.signals.shopper import Shoppers
 from maywant.models.text.lexicon import Lexicon
-from maywant.models.text.safety import BlockList
 from maywant.offline.dataset.corpus import Corpus, activity_of
 from maywant.offline.tables import graphs, shards, taxonomy
 from maywant.offline.tables.graphs import Placed
@@ -38,6 +38,7 @@ from maywant.offline.tables.query_pool import (
     catalogue_phrases,
     typed_queries,
 )
+from maywant.offline.tables.repurchase import repurchase_rates
 
 _MOST_PAST_QUERIES = 100_000
 _CLICKS_KEPT = 300
@@ -90,23 +91,20 @@ class TableBuilder:
     shoppers: Shoppers
     data: shards.Shards
     settings: ModelSettings
+    policy: Policy
     graph_effort: float = 1  # the share of the usual steps, when going on from earlier weights
 
     @cached_property
-    def _blocked(self) -> BlockList:
-        return BlockList(self.settings.blocked_queries)
-
-    @cached_property
     def _phrases(self) -> Queries:
-        return catalogue_phrases(self.corpus, self._blocked)
+        return catalogue_phrases(self.corpus, self.policy)
 
     def queries(self, before: int) -> QueryLog:
-        typed, searchers = typed_queries(
+        typed, usage = typed_queries(
             self.corpus,
             self.data.total(shards.searchers, before),
             self.data.total(shards.choosers, before),
         )
-        pool = build_pool(typed, searchers, self._phrases, self.corpus.catalogue, self._blocked)
+        pool = build_pool(typed, usage, self._phrases, self.corpus.catalogue, self.policy)
         answered = typed.take(np.diff(typed.chosen.indptr).nonzero()[0][:_MOST_PAST_QUERIES])
         return QueryLog(before, typed, answered, pool)
 
@@ -161,6 +159,11 @@ class TableBuilder:
             topics=learned.topics,
             collaborative_index=Neighbours.of(embeddings.items.vectors.whole() * in_stock),
             topic_index=Neighbours.of(embeddings.topic_vectors.whole() * in_stock),
+            group_ids=Strings.of(self.corpus.products["group_id"]),
+            repurchase=repurchase_rates(
+                self.data.total(shards.buyers, before), catalogue.about.category
+            ),
+            waiting=log.pool.waiting,
         )
 
     def _hignn(self, start: Mapping[str, Array], *, shared: bool) -> HiGNN:

@@ -9,10 +9,10 @@ from scipy import sparse
 
 from maywant.models.core.arrays import Array, Matrix, locate, unit
 from maywant.models.core.matrices import means, members, row_shares
-from maywant.models.embeddings.neighbours import kmeans
 from maywant.models.embeddings.vectors import DIMENSIONS, Centroids, Hierarchy
 from maywant.offline.execution.workers import Workers
 from maywant.offline.learning.jobs import GraphJob, GraphResult
+from maywant.offline.tables.kmeans import kmeans
 
 MOST_CLUSTERS = 2_048
 _FIRST_STEPS, _FURTHER_STEPS, _COARSE_STEPS = 60, 20, 10

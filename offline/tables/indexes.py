@@ -23,9 +23,8 @@ _AFTER_SMOOTHING = 5
 
 
 def query_given_item(chosen: sparse.csr_array, shown: sparse.csr_array) -> sparse.csr_array:
-    """Eq. 5 as (products, queries): from shown results where an item has any, else from clicks."""
-    never_shown = sparse.diags_array((shown.sum(0) == 0).astype(np.float32))
-    return row_shares((shown + chosen @ never_shown).T.tocsr())
+    """Eq. 5 as (products, queries). A chosen item was shown, whether or not the log says so."""
+    return row_shares(shown.maximum(chosen).T.tocsr())
 
 
 def query_given_group(

@@ -11,17 +11,24 @@ from maywant.models.catalogue.products import Catalogue
 from maywant.models.core.arrays import Array
 from maywant.models.core.keys import Vocabulary
 from maywant.models.core.matrices import row_maxima, top_columns
-from maywant.models.queries.descriptions import found_by_title
+from maywant.models.queries.admission import (
+    Applicant,
+    Policy,
+    Standing,
+    Usage,
+    WaitingQueries,
+    means_one_product,
+    standing,
+)
 from maywant.models.queries.pool import MIN_SHOPPERS, QueryMapping
 from maywant.models.text.normalization import query_key, stem, words
-from maywant.models.text.safety import BlockList, is_safe
 from maywant.offline.dataset.corpus import Corpus
 from maywant.offline.phrases import catalogue_queries
 from maywant.offline.tables.forms import commonest_forms
 
 _THIN_POOL = 100
 _WIDEST_PHRASE = 0.4
-_MOST_PHRASES = 20_000
+_MOST_PHRASES, _MOST_WAITING = 20_000, 1_000
 
 
 @dataclass(frozen=True)
@@ -53,31 +60,44 @@ class PoolDraft:
     queries: Queries  # row 0 is empty
     mapping: QueryMapping
     of_typed: sparse.csr_array  # (pool queries, typed queries) 1 where the two mean the same
+    waiting: WaitingQueries
 
 
 def typed_queries(
     corpus: Corpus, searchers: pl.DataFrame, choosers: pl.DataFrame
 ) -> tuple[Queries, Array]:
-    """Each query in its commonest wording, commonest first, and how many shoppers typed it."""
+    """Each query in its usual wording, commonest first, and each one's `Usage`."""
+    count, is_established = pl.col("count"), pl.col("day") < 0
+    # A day's new shoppers have one vote, or they could respell a query as they liked.
+    wordings = (
+        searchers.group_by("query", "wording")
+        .agg(count.sum(), votes=pl.when(is_established).then(count).otherwise(1).sum())
+        .sort("votes", "count", "wording", descending=[True, True, False])
+        .unique("query", keep="first")
+    )
     table = (
-        searchers.sort("count", "wording", descending=[True, False])
-        .group_by("query")
-        .agg(pl.col("wording").first(), pl.col("count").sum())
-        .sort("count", "query", descending=True)
+        searchers.group_by("query")
+        .agg(
+            shoppers=count.sum(),
+            established=count.filter(is_established).sum(),
+            days=pl.col("day").filter(~is_established).n_unique(),
+        )
+        .join(wordings, on="query")
+        .sort("shoppers", "query", descending=True)
     )
     texts = [corpus.wordings[row] for row in table["wording"]]
     queries = Queries.of(texts, table["query"].to_numpy(), choosers, len(corpus.catalogue))
-    return queries, table["count"].to_numpy()
+    return queries, table.select(Usage._fields).to_numpy().astype(np.int64)
 
 
-def catalogue_phrases(corpus: Corpus, blocked: BlockList) -> Queries:
+def catalogue_phrases(corpus: Corpus, policy: Policy) -> Queries:
     found = catalogue_queries(corpus.products, _MOST_PHRASES)
     # The shop's own brand, on nearly everything, narrows nothing down.
     found = found.filter(pl.len().over("query") <= max(_WIDEST_PHRASE * len(corpus.products), 10))
     sizes = found.group_by("query").agg(pl.col("weight").sum().round(2))
     by_key: dict[int, str] = {}
     for text in sizes.sort("weight", "query", descending=True)["query"]:
-        if is_safe(text) and not blocked.blocks(text):
+        if policy.allows(text):
             by_key.setdefault(query_key(text), text)
     keys, texts = np.array(list(by_key), np.uint64), list(by_key.values())
     named = pl.DataFrame({"query": pl.Series(texts, dtype=pl.String), "key": keys})
@@ -91,12 +111,13 @@ def catalogue_phrases(corpus: Corpus, blocked: BlockList) -> Queries:
 
 
 def build_pool(
-    typed: Queries, shoppers: Array, phrases: Queries, catalogue: Catalogue, blocked: BlockList
+    typed: Queries, usage: Array, phrases: Queries, catalogue: Catalogue, policy: Policy
 ) -> PoolDraft:
     """Row 0 is empty, searched queries follow, and then phrases if those are too few."""
-    fit, found_by_words = _fit_to_suggest(typed, shoppers, catalogue, blocked)
+    shoppers = usage[:, 0]
+    fit, found_by_words, waiting = _fit_to_suggest(typed, usage, catalogue, policy)
     forms = commonest_forms(typed.texts, shoppers, fit, typed.chosen, catalogue)
-    heads, row_of_typed, row_of_item = _one_for_each_intent(typed, fit, forms)
+    heads, row_of_typed, row_of_item = _one_for_each_intent(typed, shoppers, fit, forms)
     searched, is_thin = typed.take(heads), len(heads) < _THIN_POOL
     derived = phrases.take(_unsaid(phrases, searched, catalogue) if is_thin else heads[:0])
     size, members = 1 + len(heads) + len(derived.texts), row_of_typed.nonzero()[0]
@@ -110,12 +131,16 @@ def build_pool(
     if is_thin:
         best_describing = top_columns(queries.chosen.T.tocsr(), 1)[:, 0]
         row_of_item = np.where(row_of_item > 0, row_of_item, best_describing)
-    return PoolDraft(queries, QueryMapping(spellings, row_of_item, is_thin), of_typed)
+    left = [it for it in waiting.values() if not spellings.row(it.key)][:_MOST_WAITING]
+    mapping = QueryMapping(spellings, row_of_item, is_thin)
+    return PoolDraft(queries, mapping, of_typed, WaitingQueries.of(left))
 
 
-def _one_for_each_intent(typed: Queries, fit: Array, forms: Array) -> tuple[Array, Array, Array]:
+def _one_for_each_intent(
+    typed: Queries, shoppers: Array, fit: Array, forms: Array
+) -> tuple[Array, Array, Array]:
     """The typed queries that get a row, the row of each typed query, and that of each product."""
-    heads, product = fit[forms[fit] == fit], _product_meant(typed.chosen)
+    heads, product = fit[forms[fit] == fit], _product_meant(typed.chosen, shoppers)
     # The queries that mean one product fold into the commonest of them.
     head_of_item = np.full(typed.chosen.shape[1], -1)
     head_of_item[product[heads[::-1]]] = heads[::-1]
@@ -127,9 +152,10 @@ def _one_for_each_intent(typed: Queries, fit: Array, forms: Array) -> tuple[Arra
     return heads, row_of_head[head], row_of_head[head_of_item]
 
 
-def _product_meant(chosen: sparse.csr_array) -> Array:
-    """The product that gets most of each query's clicks, or 0."""
-    meant: Array = top_columns(chosen, 1)[:, 0] * (2 * row_maxima(chosen) > chosen.sum(1))
+def _product_meant(chosen: sparse.csr_array, shoppers: Array) -> Array:
+    """The one product that each query means, or 0."""
+    is_focused = means_one_product(row_maxima(chosen), chosen.sum(1), shoppers)
+    meant: Array = top_columns(chosen, 1)[:, 0] * is_focused
     return meant
 
 
@@ -144,22 +170,25 @@ def _joined(searched: Queries, chosen: sparse.csr_array, derived: Queries) -> Qu
 
 
 def _fit_to_suggest(
-    typed: Queries, shoppers: Array, catalogue: Catalogue, blocked: BlockList
-) -> tuple[Array, sparse.csr_array]:
-    """The safe queries that find items, and what those without a click in stock find by title."""
-    clicked_in_stock = typed.chosen @ catalogue.offers.in_stock.astype(np.float32) > 0
-    found = sparse.lil_array(typed.chosen.shape, dtype=np.float32)
-    heads = []
-    for row in (shoppers >= MIN_SHOPPERS).nonzero()[0].tolist():
-        text = typed.texts[row]
-        if not is_safe(text) or blocked.blocks(text):
-            continue
-        if clicked_in_stock[row]:
-            heads.append(row)
-        elif len(products := found_by_title(catalogue, text)):
-            found[row, products] = 1 / len(products)
-            heads.append(row)
-    return np.array(heads, np.intp), found.tocsr()
+    typed: Queries, usage: Array, catalogue: Catalogue, policy: Policy
+) -> tuple[Array, sparse.csr_array, dict[int, Applicant]]:
+    """The rows that join, what those without a click find by title, and the rows that wait."""
+    found, chosen = sparse.lil_array(typed.chosen.shape, dtype=np.float32), typed.chosen
+    joining, waiting = [], {}
+    for row in (usage[:, 0] >= MIN_SHOPPERS).nonzero()[0].tolist():
+        clicked = chosen.indices[chosen.indptr[row] : chosen.indptr[row + 1]]
+        clicked = clicked[catalogue.offers.in_stock[clicked]]
+        applicant = Applicant(
+            typed.keys.item(row), typed.texts[row], Usage(*usage[row].tolist()), clicked
+        )
+        verdict, applicant = standing(applicant, catalogue, policy)
+        if verdict is Standing.WAITS:
+            waiting[row] = applicant
+        elif verdict is Standing.JOINS:
+            joining.append(row)
+            if not len(clicked):
+                found[row, applicant.products] = 1 / len(applicant.products)
+    return np.array(joining, np.intp), found.tocsr(), waiting
 
 
 def _unsaid(phrases: Queries, searched: Queries, catalogue: Catalogue) -> Array:

@@ -7,9 +7,10 @@ from typing import Any, Self
 
 import polars as pl
 
-from maywant.models.core.actions import ITEM_ACTIONS, SEARCH
+from maywant.models.core.actions import ITEM_ACTIONS, PURCHASE, SEARCH
 from maywant.models.core.clock import DAY, VISIT
 from maywant.models.core.keys import Vocabulary
+from maywant.models.queries.admission import ESTABLISHED_AFTER
 from maywant.models.queries.pool import QueryMapping
 from maywant.offline.dataset.corpus import Corpus
 from maywant.offline.execution.workers import Workers
@@ -35,7 +36,11 @@ class Shard:
         )
 
     def searches(self) -> pl.DataFrame:
-        return self.events().filter(pl.col("query") != 0, ~pl.col("caused"))
+        return _own_searches(self.events())
+
+
+def _own_searches(events: pl.DataFrame) -> pl.DataFrame:
+    return events.filter(pl.col("query") != 0, ~pl.col("caused"))
 
 
 @dataclass(frozen=True)
@@ -66,9 +71,15 @@ def _shoppers_by(frame: pl.DataFrame, *columns: str) -> pl.DataFrame:
 
 
 def searchers(shard: Shard) -> pl.DataFrame:
-    """Shoppers for each wording; each counts once for a query, under their first wording."""
-    first = shard.searches().unique(["shopper", "query"], keep="first")
-    return first.group_by("query", "wording").agg(count=pl.len())
+    """Shoppers for each wording and `day`, which is -1 for those whom the shop had long known.
+
+    Each counts once for a query, under their first wording.
+    """
+    known_for = pl.col("time") - pl.col("time").min().over("shopper")
+    day = pl.when(known_for >= ESTABLISHED_AFTER).then(-1).otherwise(pl.col("time") // DAY)
+    searches = _own_searches(shard.events().with_columns(day=day))
+    first = searches.unique(["shopper", "query"], keep="first")
+    return first.group_by("query", "wording", "day").agg(count=pl.len())
 
 
 def choosers(shard: Shard) -> pl.DataFrame:
@@ -139,3 +150,10 @@ def followers(shard: Shard, mapping: QueryMapping, first_query: int) -> pl.DataF
         .with_columns(pool_row=pl.lit(0, ahead["pool_row"].dtype))
     )
     return _shoppers_by(pl.concat([ahead, anything], how="diagonal"), "node", "pool_row")
+
+
+def buyers(shard: Shard) -> pl.DataFrame:
+    """Shoppers who bought each item, by whether they did so `again` over a day later."""
+    bought = shard.events().filter(pl.col("action") == PURCHASE, pl.col("item") > 0)
+    span = pl.col("time").max() - pl.col("time").min()
+    return _shoppers_by(bought.group_by("shopper", "item").agg(again=span > DAY), "item", "again")

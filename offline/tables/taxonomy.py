@@ -6,13 +6,13 @@ from scipy import sparse
 from maywant.models.catalogue.products import Catalogue
 from maywant.models.core.arrays import Array, Ragged, Strings, unit
 from maywant.models.core.matrices import means, members, row_maxima, term_counts, top_cells
-from maywant.models.embeddings.neighbours import kmeans
 from maywant.models.embeddings.topics import Topics
 from maywant.models.embeddings.vectors import DIMENSIONS
 from maywant.models.queries.pool import TEXT_WORDS
 from maywant.models.text.lexicon import WIDTH, bm25_idf, terms_of
 from maywant.models.text.matching import bm25
 from maywant.offline.tables.hignn import Level
+from maywant.offline.tables.kmeans import kmeans
 from maywant.offline.tables.query_pool import Queries
 
 MOST_LEVELS = 4

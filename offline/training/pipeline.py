@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -13,9 +13,10 @@ import polars as pl
 from threadpoolctl import threadpool_limits
 
 from maywant.models.artifacts import TABLES
-from maywant.models.core.cpu import HALF_THE_CORES
-from maywant.models.core.tasks import TASKS
+from maywant.models.core.clock import HOUR
+from maywant.models.core.tasks import TASKS, Task
 from maywant.models.features.sets import FEATURES
+from maywant.models.queries.admission import Policy
 from maywant.models.queries.pool import QueryMapping
 from maywant.models.releases.manifest import MANIFEST, Manifest, checksums
 from maywant.models.settings import Settings
@@ -23,22 +24,22 @@ from maywant.models.signals.shopper import Shoppers
 from maywant.models.storage import array_files
 from maywant.offline.dataset.corpus import Corpus, encode, packed, shoppers_of
 from maywant.offline.dataset.sources import Sources
-from maywant.offline.evaluation import metrics
-from maywant.offline.evaluation.evaluation_set import evaluation_set
-from maywant.offline.evaluation.gate import Verdict, compare
-from maywant.offline.evaluation.scoring import METHODS, scored
+from maywant.offline.evaluation.gate import Verdict
 from maywant.offline.examples.replay import TimeFold
+from maywant.offline.examples.splits import Split
 from maywant.offline.examples.training_set import TrainingSet
+from maywant.offline.execution.cpu import HALF_THE_CORES
 from maywant.offline.execution.progress import Progress
 from maywant.offline.execution.workers import Workers
 from maywant.offline.tables.builder import Graphs, GraphWeights, TableBuilder
 from maywant.offline.tables.shards import Shards
 from maywant.offline.training import fine_tuning
+from maywant.offline.training.fresh_start import StartAfresh
 from maywant.offline.training.networks import NetworkTrainer
+from maywant.offline.training.validation import validate
 
-# Tables are built at these shares of the events; what follows the last is for validation.
+# Tables are built at these shares of the events; what follows the last is held out.
 SNAPSHOTS = (0.2, 0.4, 0.58, 0.76, 0.93)
-_VALIDATION_CASES = 600
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ class Prepared:
 
 @dataclass(frozen=True)
 class Snapshots:
-    folds: list[TimeFold]  # each with tables that predate it; the last is for validation
+    folds: list[TimeFold]  # each with tables that predate it; the last is held out
     weights: GraphWeights  # where the graphs have got to
     final: Graphs | None  # if so little follows that they are not worth learning again
 
@@ -80,34 +81,72 @@ def prepare(sources: Sources, run: Run) -> Prepared:
     threadpool_limits(HALF_THE_CORES)
     with run.progress.stage("Indexing the catalogue and the shoppers"):
         corpus = encode(sources)
-        return Prepared(
-            corpus, _table_builder(corpus, sources, run), _first_manifest(corpus, sources, run)
+        manifest = Manifest(
+            settings=run.settings.for_model(),
+            start=corpus.start,
+            end=corpus.end,
+            span=corpus.end - corpus.start,
+            position=sources.position,
+            catalogue_since=sources.catalogue_since,
+            tables={name: table.version for name, table in TABLES.items()},
         )
+        return Prepared(corpus, _table_builder(corpus, sources, run), manifest)
 
 
 def build_release(prepared: Prepared, run: Run) -> tuple[str, Verdict]:
     """Write a release to `run.draft`. Returns its id, and how it compares with the active one."""
-    corpus, manifest = prepared.corpus, prepared.manifest
-    earlier = snapshots(prepared, run)
-    trainer = network_trainer(corpus, earlier.folds, manifest, run)
+    try:
+        return _build(_going_on_from(run.parent, prepared) if run.parent else prepared, run)
+    except StartAfresh as reason:
+        run.progress.say(f"Training afresh: {reason}.")
+        for made in [*run.draft.glob("snapshot-*"), *run.draft.glob("tables")]:
+            shutil.rmtree(made)
+        return _build(prepared, replace(run, fine_tune=False))
+
+
+def _build(prepared: Prepared, run: Run) -> tuple[str, Verdict]:
+    corpus, earlier = prepared.corpus, snapshots(prepared, run)
+    trainer = network_trainer(corpus, earlier.folds, prepared.manifest, run)
     write_tables: Callable[[], None] = partial(_write_tables, prepared, earlier, run.draft)
     with ThreadPoolExecutor(1) as beside:
         # Counting alone keeps one core busy, and needs neither torch nor much more memory.
         if earlier.final:
             write_tables = beside.submit(write_tables).result
-        lacking = trainer.train_all(run.progress)
-        features = {task: uses for task, uses in trainer.features.items() if task not in lacking}
+        manifest = _with_networks(prepared.manifest, trainer, trainer.train_all(run.progress))
         with run.progress.stage("Validating"):
-            last = [fold.with_networks(run.draft, features) for fold in earlier.folds[-1:]]
-            figures, verdict = _validate(corpus, last, run)
+            held_out = {
+                task: [fold.with_networks(run.draft, manifest.features) for fold in split.held_out]
+                for task, split in trainer.splits.items()
+            }
+            found = validate(corpus, held_out, manifest, run.active, run.workers)
         with run.progress.stage("Building the release's tables"):
             write_tables()
     for snapshot in run.draft.glob("snapshot-*"):
         shutil.rmtree(snapshot)
-    learned = {"features": features, "lacking": lacking, "metrics": figures, "taps": trainer.taps}
-    learned["tap_rate"] = trainer.training_set.tap_rate or manifest.tap_rate
-    learned["checksums"] = checksums(run.draft)
-    return manifest.model_copy(update=learned).seal(run.draft), verdict
+    finished = {"metrics": found.figures, "checksums": checksums(run.draft)}
+    return manifest.model_copy(update=finished).seal(run.draft), found.verdict
+
+
+def _going_on_from(folder: Path, prepared: Prepared) -> Prepared:
+    parent = Manifest.read(folder / MANIFEST)
+    inherited = parent.model_dump(include={"span", "taps", "tap_rate"})
+    inherited |= {"parent": folder.name, "fine_tunes": parent.fine_tunes + 1}
+    effort = fine_tuning.graph_effort(prepared.corpus, parent)
+    builder = replace(prepared.builder, graph_effort=effort)
+    return Prepared(prepared.corpus, builder, prepared.manifest.model_copy(update=inherited))
+
+
+def _with_networks(
+    manifest: Manifest, trainer: NetworkTrainer, lacking: dict[Task, str]
+) -> Manifest:
+    learned = {
+        "features": {task: uses for task, uses in trainer.features.items() if task not in lacking},
+        "lacking": lacking,
+        "held_out_from": next((it.start for it in trainer.splits["suggest"].held_out), None),
+        "taps": trainer.taps,
+        "tap_rate": trainer.training_set.tap_rate or manifest.tap_rate,
+    }
+    return manifest.model_copy(update=learned)
 
 
 def _write_tables(prepared: Prepared, earlier: Snapshots, draft: Path) -> None:
@@ -122,34 +161,16 @@ def _table_builder(corpus: Corpus, sources: Sources, run: Run) -> TableBuilder:
     # Mapped from a file, the shoppers' histories take none of the trainer's own memory.
     array_files.save(shoppers_of(corpus, sources), run.draft / TABLES["shoppers"].folder)
     shoppers = array_files.load(Shoppers, run.draft / TABLES["shoppers"].folder)
-    shards, effort = Shards.write(corpus, run.scratch, run.workers), 1.0
-    if run.parent:
-        effort = fine_tuning.graph_effort(corpus, Manifest.read(run.parent / MANIFEST))
-    return TableBuilder(corpus, shoppers, shards, run.settings.for_model(), effort)
-
-
-def _first_manifest(corpus: Corpus, sources: Sources, run: Run) -> Manifest:
-    manifest = Manifest(
-        settings=run.settings.for_model(),
-        start=corpus.start,
-        end=corpus.end,
-        span=corpus.end - corpus.start,
-        position=sources.position,
-        catalogue_since=sources.catalogue_since,
-        tables={name: table.version for name, table in TABLES.items()},
-    )
-    if run.parent:
-        parent = Manifest.read(run.parent / MANIFEST)
-        inherited = parent.model_dump(include={"span", "taps", "tap_rate"})
-        return manifest.model_copy(update=inherited | {"parent": run.parent.name})
-    return manifest
+    shards = Shards.write(corpus, run.scratch, run.workers)
+    policy = Policy(frozenset(run.settings.blocked_queries), sources.approved)
+    return TableBuilder(corpus, shoppers, shards, run.settings.for_model(), policy)
 
 
 def snapshots(prepared: Prepared, run: Run) -> Snapshots:
     corpus, builder, manifest = prepared.corpus, prepared.builder, prepared.manifest
     cuts, final = _cuts(corpus, run), None
     weights = GraphWeights.load(run.parent) if run.parent else GraphWeights()
-    folds = [TimeFold.of_release(run.parent, corpus, cuts[0])] if run.parent and cuts else []
+    folds = fine_tuning.earlier_folds(corpus, run.parent, cuts[0]) if run.parent and cuts else []
     with run.progress.stage("Building tables for earlier times", len(cuts)) as advance:
         for start, end in pairwise([*cuts, corpus.end]):
             name, events = f"snapshot-{start}", corpus.between(start, end)
@@ -171,26 +192,34 @@ def network_trainer(
     if folds:
         start, last = folds[0].start, run.draft / folds[-1].snapshot
         implicit = array_files.load(QueryMapping, last / "pool" / "mapping").from_catalogue
-    by_task, share = dict.fromkeys(TASKS, folds), 1.0
+    share, taps_since = 1.0, start
     if run.parent and folds:
-        by_task["cvr"] = fine_tuning.conversion_folds(corpus, run.parent)
-        share = fine_tuning.CASES_SHARE
-    clicks_since = min((fold.start for fold in by_task["cvr"]), default=start)
-    training_set = TrainingSet.since(
-        start, corpus, manifest.settings, implicit, share, clicks_since
-    )
+        # The snapshot has no networks, so it borrows the parent's.
+        scorers = [run.parent if it.folder == run.draft else it.folder for it in folds]
+        folds = list(map(fine_tuning.with_conversion_score, folds, scorers))
+        clicks, share = fine_tuning.conversion_split(corpus, run.parent), fine_tuning.CASES_SHARE
+        taps_since = Manifest.read(run.parent / MANIFEST).end
+    else:
+        clicks = _conversion_split(corpus, folds, run)
+    clicks_since = min((fold.start for fold in clicks.earlier), default=start)
+    taps = corpus.cards.filter(pl.col("time") >= taps_since, pl.col("tap") != 0).height
     return NetworkTrainer(
-        training_set,
-        by_task,
-        run.workers,
-        run.scratch,
-        release=run.draft,
+        TrainingSet.since(start, corpus, manifest.settings, implicit, share, clicks_since),
+        splits=dict.fromkeys(TASKS, Split(folds[:-1], folds[-1:])) | {"cvr": clicks},
         features={task: FEATURES[task].uses() for task in TASKS},
+        workers=run.workers,
+        scratch=run.scratch,
+        output=run.draft / "networks",
         previous=run.parent / "networks" if run.parent else None,
-        taps=manifest.taps + training_set.taps,
-        seed=run.settings.seed,
-        processes=run.settings.processes,
+        taps=manifest.taps + taps,
+        settings=run.settings,
     )
+
+
+def _conversion_split(corpus: Corpus, folds: list[TimeFold], run: Run) -> Split:
+    """It holds out the usual share of the time in which every click's window has closed."""
+    closed = corpus.between(0, corpus.end - round(run.settings.conversion_hours * HOUR))["time"]
+    return Split.at(closed[int(SNAPSHOTS[-1] * len(closed))] if len(closed) else corpus.end, folds)
 
 
 def _cuts(corpus: Corpus, run: Run) -> list[int]:
@@ -206,23 +235,3 @@ def _cuts(corpus: Corpus, run: Run) -> list[int]:
     if len(new):
         cuts[-1] = max(cuts[-1], new[0])
     return [int(cut) for cut in np.unique(cuts) if cut > times[0]]
-
-
-def _validate(
-    corpus: Corpus, last: list[TimeFold], run: Run
-) -> tuple[dict[str, dict[str, float]], Verdict]:
-    new: dict[str, pl.DataFrame] = {}
-    active: dict[str, pl.DataFrame] = {}
-    for fold in last:
-        questions = evaluation_set(corpus, fold.start, run.settings.for_model(), _VALIDATION_CASES)
-        new = scored(fold, questions, run.workers)
-        if (
-            run.active
-            and (old := TimeFold.of_release(run.active, corpus, corpus.end)).start <= fold.start
-        ):
-            active = scored(old, questions, run.workers)
-    figures = {
-        task: {"cases": len(rows)} | {m: round(metrics.value(rows, m), 4) for m in METHODS[task]}
-        for task, rows in new.items()
-    }
-    return figures, compare(new, active) if run.active else Verdict(True, "the first release")

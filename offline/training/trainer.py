@@ -15,7 +15,11 @@ from xxhash import xxh3_64_hexdigest
 from maywant.models.controls.in_force import Controls
 from maywant.models.core import clock
 from maywant.models.core.errors import DataError, HomeError
-from maywant.models.releases.manifest import Manifest, has_todays_contract, verified_manifest
+from maywant.models.releases.manifest import (
+    MANIFEST,
+    Manifest,
+    verified_manifest,
+)
 from maywant.models.settings import Settings
 from maywant.models.storage.documents import Document
 from maywant.models.storage.event_log import EventLog
@@ -28,6 +32,7 @@ from maywant.offline.execution import workers
 from maywant.offline.execution.progress import Progress
 from maywant.offline.reading import read_data
 from maywant.offline.reading.schema import ShopData
+from maywant.offline.training.fresh_start import reason_against
 from maywant.offline.training.pipeline import Run, build_release, prepare
 
 _FULL_BYTES = 2**20
@@ -61,14 +66,16 @@ def train(
         with progress.stage("Reading the data"):
             remembered, sources = _read(home, settings, data, progress)
         active = _usable_active(home, progress)
-        run = Run(settings, pool, scratch, progress, active)
-        run = replace(run, fine_tune=not full and _can_go_on(active, remembered, home, settings))
+        fine_tune = not full and _can_go_on(active, remembered, home, settings, progress)
+        run = Run(settings, pool, scratch, progress, active, fine_tune)
         prepared = prepare(sources, run)
+        now_listed = sources.now_listed
         del sources
         release, verdict = build_release(prepared, run)
         _publish(home, run.draft, release, verdict)
         if verdict.accepted:
             remembered.write(_remembered_file(home))
+            Controls(home).items.hand_over(now_listed, remembered.catalogue_since)
         _tidy(home, settings)
         return Outcome(release, verified_manifest(home.release_folder(release)), verdict)
 
@@ -133,8 +140,9 @@ def _read(
     controls = Controls(home)
     identities, updates = controls.identities.everyone(), controls.items.pages()
     sources = gather(data, rows, identities, updates, source.catalogue_since)
+    sources = replace(sources, approved=controls.current().approved)
     if sources.future_events:
-        progress.say(f"Left out {sources.future_events:,} events that are dated after tomorrow.")
+        progress.say(f"Left out {sources.future_events:,} events that are dated in the future.")
     return source, sources
 
 
@@ -153,17 +161,17 @@ def _usable_active(home: Home, progress: Progress) -> Path | None:
     return home.release_folder(active).resolve()
 
 
-def _can_go_on(active: Path | None, source: Remembered, home: Home, settings: Settings) -> bool:
-    """Other files, settings or features, or a release that learned too little, start afresh."""
+def _can_go_on(
+    active: Path | None, source: Remembered, home: Home, settings: Settings, progress: Progress
+) -> bool:
     if not active or not (before := _remembered(home)):
         return False
-    manifest = verified_manifest(active)
-    return (
-        (before.data, before.mapping) == (source.data, source.mapping)
-        and manifest.settings.shape() == settings.for_model().shape()
-        and "for_you" not in manifest.lacking
-        and has_todays_contract(manifest)
-    )
+    reason = reason_against(Manifest.read(active / MANIFEST), settings.for_model())
+    if (before.data, before.mapping) != (source.data, source.mapping):
+        reason = "DATA or its mapping has changed"
+    if reason:
+        progress.say(f"Training afresh: {reason}.")
+    return not reason
 
 
 def _publish(home: Home, draft: Path, release: str, verdict: Verdict) -> None:

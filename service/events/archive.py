@@ -2,35 +2,30 @@
 
 import io
 import secrets
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-import numpy as np
 import polars as pl
 
 from maywant.models.controls.identities import is_deleted
 from maywant.models.controls.in_force import Controls
 from maywant.models.core import clock
 from maywant.models.core.errors import StoreError
-from maywant.models.signals.activity import PACKED_HISTORY
+from maywant.models.experiments.report import settle
 from maywant.models.storage.event_log import CARD, ROWS, EventLog
 from maywant.models.storage.home import Home
-from maywant.service.events.batches import Allowance, Row, batch_from_log, feed_without
+from maywant.service.events import refill
+from maywant.service.events.batches import Row, feed_without
 from maywant.service.monitoring.logs import log
-from maywant.service.store.interface import HISTORY_SECONDS, PAGE, Batch, Bounds, Record, Store
+from maywant.service.store.interface import (
+    HISTORY_SECONDS,
+    Record,
+    Store,
+    records,
+)
 
 _BYTES_A_FILE = 4 * 2**20
-
-
-def records(read: Callable[[int], list[Record]], after: int) -> Iterator[Record]:
-    """All of the store's feed or journal after a position."""
-    while True:
-        page = read(after)
-        yield from page
-        if len(page) < PAGE:
-            return
-        after = page[-1][0]
 
 
 @dataclass(frozen=True)
@@ -46,6 +41,12 @@ class Archive:
         """Make the store and the log agree."""
         self._catch_up(EventLog(self.home).position())
         self.write_journal()
+
+    def drain_and_settle(self) -> None:
+        """A test that has stopped gets its final result, once the log has all its events."""
+        began = clock.now()
+        self.drain()
+        settle(EventLog(self.home), self.controls, logged_until=began)
 
     def write_journal(self) -> None:
         """Write, sync, and only then acknowledge. What a crash left unacknowledged is skipped."""
@@ -79,31 +80,17 @@ class Archive:
         state = self.store.state()
         if state.epoch and state.acknowledged >= logged:
             return
-        batches = self._refill(state.acknowledged if state.epoch else 0)
-        if batches or not state.epoch:
-            self.store.begin_epoch(secrets.token_hex(8))
-            log("store filled from the log", batches=batches)
-        self.store.acknowledge(logged)
-
-    def _refill(self, after: int) -> int:
-        """Give the store the histories and counts that it lacks and no release has yet."""
+        after = state.acknowledged if state.epoch else 0
         after = max(after, self.obsolete(), clock.now() - HISTORY_SECONDS * clock.SECOND)
-        there = {position for position, _ in records(self.store.feed, after)}
         with EventLog(self.home).reading(after) as rows:
-            wanted = rows.filter(pl.col("position") > after, pl.col("action") != CARD).collect()
-        wanted = wanted.remove(is_deleted(self.controls.identities.deleted_since(after)))
-        allowance, count = Allowance(), 0
-        for (position,), part in wanted.group_by("position", maintain_order=True):
-            batch = batch_from_log(events := part.to_dicts(), allowance)
-            allowance.spend(events)
-            if position not in there and not self._in_histories(batch, position):
-                self.store.append(batch, Bounds(position, 0, 0))
-                count += 1
-        return count
-
-    def _in_histories(self, batch: Batch, position: int) -> bool:
-        stored = self.store.histories(list(batch.histories)[:1] or [0], patient=True)
-        return position in np.frombuffer(stored, PACKED_HISTORY)["position"]
+            wanted = rows.filter(pl.col("position") > after, pl.col("action") != CARD)
+            events = wanted.select(refill.COLUMNS).collect()
+        events = events.remove(is_deleted(self.controls.identities.deleted_since(after)))
+        added = refill.refill(self.store, events, after)
+        if added or not state.epoch:
+            self.store.begin_epoch(secrets.token_hex(8))
+            log("store filled from the log", histories=added)
+        self.store.acknowledge(logged)
 
     def delete(self, shopper: int) -> None:
         """Once on record it holds for every answer, and `erase` is tried until it succeeds."""
@@ -123,7 +110,7 @@ class Archive:
         needles = [shopper.to_bytes(8, "little") for shopper in shoppers]
         for position, data in records(self.store.feed, 0):
             if any(needle in data for needle in needles):
-                self.store.replace_feed(position, feed_without(data, shoppers))
+                self.store.restore({}, [(position, feed_without(data, shoppers))])
         self.store.forget(shoppers)
         EventLog(self.home).remove(is_deleted(deletions))
         self.controls.identities.mark_erased(shoppers)

@@ -1,12 +1,11 @@
 """Events as rows of the log, and rows as the bytes that a store keeps."""
 
-import re
 import secrets
 import struct
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, Final
 
 import numpy as np
 import orjson
@@ -14,7 +13,7 @@ from xxhash import xxh3_128_digest
 
 from maywant.models.api.requests import Event
 from maywant.models.core import clock
-from maywant.models.core.actions import ACTIONS, SHOWN
+from maywant.models.core.actions import ACTIONS, SHOWN, UNDOING, Action
 from maywant.models.core.arrays import Array
 from maywant.models.core.keys import key
 from maywant.models.signals.activity import MEMORY, PACKED_FEED, stamp
@@ -23,9 +22,9 @@ from maywant.service.store.interface import Batch
 
 Row = dict[str, Any]  # some of event_log.ROWS
 
-_CODES = {action: code for code, action in enumerate(ACTIONS)}
+_CODES = {action: code for code, action in enumerate(ACTIONS) if action not in UNDOING.values()}
 _EVENT = struct.Struct("<qQQ")
-_GENERATED_ID = re.compile(r"[0-9a-f]{24}-\d+")
+GENERATED_ID: Final = r"^[0-9a-f]{24}-\d+$"
 _BYTES_A_ROW = 1_000  # larger rows take more of the journal's limit
 _MOST_TALLIES = 100_000
 _query_key = lru_cache(maxsize=10_000)(query_key)
@@ -43,23 +42,44 @@ def _owner(request_id: str) -> int:
         return 0
 
 
+def is_ahead(event: Event, now: int) -> bool:
+    """As when a local time is sent as UTC."""
+    return event.timestamp is not None and clock.micros(event.timestamp) > now + clock.DRIFT
+
+
 def rows_of(events: Sequence[Event], now: int) -> list[Row]:
-    """Events without a time keep their order, just before `now`."""
+    """Events without a time, or dated after `now`, keep their order just before it."""
     return [
         {
             "shopper": key(event.user_id) or _owner(event.request_id or ""),
             "user_id": event.user_id,
-            "action": event.action,
-            "time": clock.micros(event.timestamp) if event.timestamp else max(now + place, 0),
+            "action": _action(event),
+            "time": _time(event, now, place),
             "item_id": event.item_id,
             "query": event.query,
             "event_id": event.event_id,
             "request_id": event.request_id,
             "value": event.value,
+            "quantity": event.quantity,
             "item_ids": event.item_ids,
         }
         for place, event in enumerate(events, -len(events))
     ]
+
+
+def _time(event: Event, now: int, place: int) -> int:
+    if event.timestamp and (given := clock.micros(event.timestamp)) <= now + clock.DRIFT:
+        return given
+    return max(now + place, 0)
+
+
+def _action(event: Event) -> Action:
+    is_undone = (event.quantity is not None and event.quantity <= 0) or (event.value or 0) < 0
+    return UNDOING.get(event.action, event.action) if is_undone else event.action
+
+
+def packed_history(rows: Iterable[Row]) -> bytes:
+    return b"".join(packed_event(row) for row in rows if row["action"] in _CODES)
 
 
 def packed_event(row: Row) -> bytes:
@@ -91,7 +111,7 @@ class Allowance:
 
 
 def batch_of(rows: Sequence[Row], allowance: Allowance) -> Batch:
-    """Cards go to the journal alone."""
+    """Cards, returns and removals go to the journal alone."""
     lot = secrets.token_hex(12)
     named = (
         row if row.get("event_id") else row | {"event_id": f"{lot}-{n}"}
@@ -100,26 +120,17 @@ def batch_of(rows: Sequence[Row], allowance: Allowance) -> Batch:
     journal = b"\n".join(map(orjson.dumps, named))
     ids = [name for row in rows if (name := retry_key(row))]
     size = max(len(rows), len(journal) // _BYTES_A_ROW)
-    return Batch(ids, *_live_parts(rows, allowance), journal, size)
+    return Batch(ids, *live_parts(rows, allowance), journal, size)
 
 
-def batch_from_log(rows: Sequence[Row], allowance: Allowance) -> Batch:
-    """What `batch_of` gave the store for these rows, but for the journal."""
-    named = (row for row in rows if not _GENERATED_ID.fullmatch(row["event_id"] or ""))
-    ids = [name for row in named if (name := retry_key(row))]
-    return Batch(ids, *_live_parts(rows, allowance), b"", 0)
-
-
-def _live_parts(rows: Sequence[Row], allowance: Allowance) -> tuple[dict[int, bytes], bytes]:
+def live_parts(rows: Sequence[Row], allowance: Allowance) -> tuple[dict[int, bytes], bytes]:
     histories: dict[int, bytes] = defaultdict(bytes)
     counted, texts = [], {}
-    # Later events would wait in every worker's memory, and training leaves them out too.
-    latest = clock.now() + clock.DAY
     for row in rows:
         if row["action"] in _CODES and (shopper := row["shopper"]):
             event = packed_event(row)
             histories[shopper] += event
-            if row["action"] != "shown" and row["time"] <= latest and allowance.covers(row):
+            if row["action"] != "shown" and allowance.covers(row):
                 counted.append(event + shopper.to_bytes(8, "little"))
                 if query := _query_key(row["query"]):
                     texts[query] = row["query"]

@@ -5,9 +5,8 @@ from threading import RLock
 
 import polars as pl
 
-from maywant.service.events.archive import records
 from maywant.service.events.batches import feed_without
-from maywant.service.store.interface import Record, Store
+from maywant.service.store.interface import Record, Store, records
 
 _MOST_BYTES = 48 * 2**20  # about a million events; older ones wait for the next training
 _RECORD_OVERHEAD = 130

@@ -1,30 +1,28 @@
-"""What every request passes first: the key, the size limit, and the clock for the metrics."""
+"""What every request passes first: the key, the limits, its turn, and the clock for the metrics."""
 
 import hmac
-import re
 import time
+from contextlib import nullcontext
 
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from maywant.models.core.limits import MAX_BODY_BYTES, MAX_BODY_PARTS
+from maywant.service.http.bodies import read_body
 from maywant.service.http.keys import Keys
+from maywant.service.http.lanes import Lanes
 from maywant.service.http.replies import problem
 from maywant.service.monitoring import metrics
 from maywant.service.monitoring.logs import log_error
 
 PUBLIC_PATHS = frozenset({"/healthz", "/readyz", "/openapi.json", "/", "/docs", "/console"})
 PUBLIC_FOLDER = "/static/"
-_TOO_LARGE = f"The body is larger than {MAX_BODY_BYTES:,} bytes."
-_TOO_INTRICATE = f"The body has more than {MAX_BODY_PARTS:,} objects, lists and keys."
-# Parsed, and each reported as an error, these would take a hundred times their size in memory.
-_TOO_MANY_PARTS = re.compile(
-    rb"""(?: (?: [^"{\[:]++ | "(?:[^"\\]++|\\.)*+" )*+ [{\[:] ){%d}+""" % (MAX_BODY_PARTS + 1),
-    re.VERBOSE,
-)
+_OVERLOADED = problem(503, "This worker has too many requests. Try again.", {"Retry-After": "1"})
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, keys: Keys) -> None:
+    def __init__(self, app: ASGIApp, keys: Keys, lanes: Lanes) -> None:
+        self._lanes = lanes
         self._app, self._api, self._admin = app, keys.api.encode(), keys.admin.encode()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -62,25 +60,26 @@ class Guard:
                 401, "Send the header `Authorization: Bearer KEY`.", {"WWW-Authenticate": "Bearer"}
             )
             return await refusal(scope, receive, send)
-        if int(headers.get(b"content-length", 0)) > MAX_BODY_BYTES:
-            return await problem(413, _TOO_LARGE)(scope, receive, send)
-
-        body, more = bytearray(), has_key
-        while more:
-            message = await receive()
-            if message["type"] == "http.disconnect":
-                return None
-            body += message.get("body", b"")
-            more = message.get("more_body", False)
-            if len(body) > MAX_BODY_BYTES:
-                return await problem(413, _TOO_LARGE)(scope, receive, send)
-        if len(body) > MAX_BODY_PARTS and _TOO_MANY_PARTS.match(body):
-            return await problem(413, _TOO_INTRICATE)(scope, receive, send)
+        lane = self._lanes.of(scope["path"])
+        if lane and lane.is_full:
+            metrics.SHED.labels("full").inc()
+            return await _OVERLOADED(scope, receive, send)
+        try:
+            body = await read_body(headers, receive) if has_key else b""
+        except HTTPException as refused:
+            return await problem(refused.status_code, refused.detail)(scope, receive, send)
+        except ClientDisconnect:
+            return None
         # Every body is JSON, whatever `curl -d` calls it.
         scope["headers"] = [*(headers | {b"content-type": b"application/json"}).items()]
-        unread = [{"type": "http.request", "body": bytes(body)}]
+        unread = [{"type": "http.request", "body": body}]
 
         async def replaying() -> Message:
             return unread.pop() if unread else await receive()
 
-        return await self._app(scope, replaying, send)
+        # Only a question is worthless once its client has gone: a write may still be wanted.
+        may_be_stale = lane is self._lanes.answers and lane.is_busy
+        async with lane.turn() if lane else nullcontext():
+            if may_be_stale and await Request(scope, receive).is_disconnected():
+                return metrics.SHED.labels("gone").inc()
+            return await self._app(scope, replaying, send)

@@ -9,6 +9,8 @@ from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 
+from maywant.service.http.spellings import respell
+
 _MOST_PROBLEMS = 5
 
 
@@ -39,7 +41,8 @@ def describe(invalid: RequestValidationError) -> str:
 class _Request(Request):
     async def json(self) -> Any:
         # Unlike the standard parser, this refuses NaN, lone surrogates and very deep nesting.
-        return orjson.loads(await self.body())
+        respell(body := orjson.loads(await self.body()))
+        return body
 
 
 class JsonRoute(APIRoute):

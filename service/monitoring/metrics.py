@@ -17,8 +17,10 @@ _SECONDS = Histogram(
     buckets=(0.001, 0.002, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5),
 )
 EVENTS = Counter("maywant_events", "Events stored.")
+AHEAD = Counter("maywant_future_events", "Events dated after their arrival, which is kept instead.")
 CARDS = Counter("maywant_cards", "Cards served, by whether we advised showing them.", ["show"])
 DEGRADED = Counter("maywant_degraded_answers", "Answers given without the store.")
+SHED = Counter("maywant_shed_requests", "Requests not worked on under overload.", ["why"])
 DROPPED = Counter("maywant_dropped_records", "Cards and taps lost while the store was down.")
 
 _labelled = cache(_SECONDS.labels)

@@ -1,16 +1,19 @@
 """The shop's controls, under the admin key. Each is on disk before it is acknowledged."""
 
-from datetime import UTC, datetime
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, HTTPException, Path, Request, Response
 from starlette.convertors import PathConvertor, register_url_convertor
 
-from maywant.models.api.experiments import Experiment
-from maywant.models.api.replies import ReleaseInfo, ShopperExport, SuggestionsReply
-from maywant.models.api.requests import ItemsRequest, MergeRequest, SuggestionsRequest
+from maywant.models.api.replies import (
+    Phrases,
+    ReleaseInfo,
+    ShopperExport,
+    SuggestionsReply,
+    WaitingPhrase,
+)
+from maywant.models.api.requests import MergeRequest, SuggestionsRequest
 from maywant.models.api.rules import Rule
-from maywant.models.catalogue.updates import for_each_variant
 from maywant.models.controls.identities import MergeConflictError
 from maywant.models.controls.rules import TooManyRulesError
 from maywant.models.core.errors import HomeError
@@ -36,22 +39,17 @@ async def _require_admin(request: Request) -> None:
         raise HTTPException(403, "This route needs the admin key.")
 
 
-router = APIRouter(
-    prefix="/v1",
-    route_class=JsonRoute,
-    tags=["admin"],
-    dependencies=[Depends(_require_admin)],
-    responses={status: {"model": Problem} for status in (403, 404, 409)},
-)
+def admin_router() -> APIRouter:
+    return APIRouter(
+        prefix="/v1",
+        route_class=JsonRoute,
+        tags=["admin"],
+        dependencies=[Depends(_require_admin)],
+        responses={status: {"model": Problem} for status in (403, 404, 409)},
+    )
 
 
-@router.put("/items", status_code=204)
-@may_wait
-def update_items(request: ItemsRequest, components: Injected) -> None:
-    """Add items, or change the given fields of known ones. It takes effect at once."""
-    catalogue = components.releases.active.artifacts(components.controls.current()).catalogue
-    given = (item.model_dump(exclude_unset=True) for item in request.items)
-    components.controls.items.add([row for it in given for row in for_each_variant(catalogue, it)])
+router = admin_router()
 
 
 @router.get("/rules")
@@ -74,6 +72,29 @@ def put_rule(name: Name, rule: Rule, components: Injected) -> None:
 @may_wait
 def delete_rule(name: Name, components: Injected) -> None:
     components.controls.rules.put(name, None)
+
+
+@router.get("/phrases")
+def phrases(components: Injected) -> Phrases:
+    """Searches that are foreign to the catalogue, and wait for more use or for approval."""
+    controls = components.controls.current()
+    waiting = components.releases.active.waiting(controls)
+    return Phrases(
+        [WaitingPhrase(it.text, *it.usage) for it in waiting], components.controls.approvals.all()
+    )
+
+
+@router.put("/phrases/{query:anything}", status_code=204)
+@may_wait
+def approve_phrase(query: Name, components: Injected) -> None:
+    """Let it be suggested, if five shoppers have searched it and it finds items."""
+    components.controls.approvals.put(query, approved=True)
+
+
+@router.delete("/phrases/{query:anything}", status_code=204)
+@may_wait
+def withdraw_approval(query: Name, components: Injected) -> None:
+    components.controls.approvals.put(query, approved=False)
 
 
 @router.post("/merges", status_code=204)
@@ -120,32 +141,3 @@ def activate_release(release: Name, components: Injected) -> None:
     except HomeError as error:
         raise HTTPException(409, str(error)) from None
     components.releases.follow()
-
-
-@router.get("/experiment")
-def experiment(components: Injected) -> Experiment | None:
-    """The running A/B test."""
-    return components.controls.current().experiment
-
-
-@router.put("/experiment", status_code=204)
-@may_wait
-def start_experiment(experiment: Experiment, components: Injected) -> None:
-    """Start an A/B test, in place of any that is running."""
-    running = components.controls.current().experiment
-    if running and running.name == experiment.name:
-        if running.arms != experiment.arms:
-            raise HTTPException(409, "name: other arms would move shoppers. Use a new name.")
-        return
-    known = components.home.registry()
-    for release in experiment.releases:
-        if release not in known or not components.releases.get(release):
-            raise HTTPException(409, "release: there is no usable release with this id.")
-    started = experiment.model_copy(update={"started": datetime.now(UTC)})
-    components.controls.experiments.start(started)
-
-
-@router.delete("/experiment", status_code=204)
-@may_wait
-def stop_experiment(components: Injected) -> None:
-    components.controls.experiments.stop()

@@ -25,7 +25,7 @@ from maywant.models.flows.cvr import cvr
 from maywant.models.flows.recommend import recommend, reorder
 from maywant.models.flows.topics import topic_detail
 from maywant.models.text.normalization import query_key
-from maywant.service.events.batches import Row, rows_of
+from maywant.service.events.batches import Row, is_ahead, rows_of
 from maywant.service.http.replies import JsonRoute, Problem, reply
 from maywant.service.monitoring import metrics
 from maywant.service.routes import Injected, may_wait
@@ -39,7 +39,9 @@ router = APIRouter(prefix="/v1", route_class=JsonRoute, tags=["shop"])
 @may_wait
 def events(request: EventsRequest, components: Injected) -> Response:
     """Store all of the events or none. Each changes its shopper's very next answer."""
-    stored = components.recorder.record(rows_of(request.events, clock.now()))
+    now = clock.now()
+    stored = components.recorder.record(rows_of(request.events, now))
+    metrics.AHEAD.inc(sum(is_ahead(event, now) for event in request.events))
     metrics.EVENTS.inc(stored)
     return reply(EventsReply(stored, len(request.events) - stored))
 

@@ -44,7 +44,7 @@ def serve_card(
                 "shopper": key(request.user_id),
                 "user_id": request.user_id,
                 "action": CARD,
-                "time": asked.now,
+                "time": min(asked.now, clock.now()),
                 "event_id": f"card-{request_id}",
                 "request_id": request_id,
                 "queries": [suggestion.query for suggestion in card.suggestions],

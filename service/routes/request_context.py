@@ -15,7 +15,7 @@ from maywant.models.core.keys import key
 from maywant.models.experiments.assignment import arm_of
 from maywant.models.signals.activity import NO_ACTIVITY, PACKED, PACKED_HISTORY, joined, unpack
 from maywant.models.signals.shopper import Shopper, load_history
-from maywant.service.events.batches import Row, packed_event, rows_of
+from maywant.service.events.batches import Row, is_ahead, packed_history, rows_of
 from maywant.service.monitoring import metrics
 from maywant.service.worker.components import Components
 
@@ -31,7 +31,10 @@ class RequestContext:
         identity = components.controls.identities.of(key(user_id)) if user_id else NOBODY
         self.experiment = controls.experiment if user_id else None
         self.arm = arm_of(self.experiment, identity.keys[0]) if self.experiment else None
-        tested = self.arm and self.arm.release and components.releases.get(self.arm.release)
+        named = self.arm.release if self.arm else None
+        tested = (
+            named and named not in components.releases.problems and components.releases.get(named)
+        )
         self.served = tested or components.releases.active
         self.release = self.served.release
         stored = self._fetch(identity, with_feed=is_replayed)
@@ -63,7 +66,7 @@ class RequestContext:
 
     def _fetch(self, identity: Identity, *, with_feed: bool) -> Array:
         try:
-            stored = self._components.store.histories(identity.keys or [0])
+            stored = b"".join(self._components.store.histories(identity.keys or [0]))
             if with_feed:
                 self._components.feed.pull()
         except StoreError:
@@ -81,7 +84,9 @@ class RequestContext:
             after = max(self.release.manifest.position, deleted.get(keys[0], 0))
             later.append(unpack(stored.compress(stored["position"] > after), products))
         if question.history:
-            inline = b"".join(map(packed_event, rows_of(question.history, self.now)))
+            # With `at`, later events are not early or late: they do not count.
+            given = [it for it in question.history if not (question.at and is_ahead(it, self.now))]
+            inline = packed_history(rows_of(given, self.now))
             later.append(unpack(np.frombuffer(inline, PACKED), products))
         # Of a deleted shopper, a release may only tell what happened afterwards.
         for shopper, time in deleted.items():

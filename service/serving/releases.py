@@ -1,5 +1,7 @@
 """Keeps the releases in use loaded, and swaps them without a request noticing."""
 
+import math
+import time
 from threading import RLock
 
 from maywant.models.controls.in_force import Controls
@@ -11,16 +13,20 @@ from maywant.service.events.feed import Feed
 from maywant.service.monitoring.logs import log
 from maywant.service.serving.served import Served
 
+_FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 1.0, 120.0
+
 
 class Releases:
     active: Served
 
-    def __init__(self, home: Home, controls: Controls, feed: Feed) -> None:
+    def __init__(self, home: Home, controls: Controls, feed: Feed, blocked: list[str]) -> None:
         self._home, self._controls, self._feed = home, controls, feed
-        self._lock = RLock()
+        self._blocked, self._lock = blocked, RLock()
+        self._retry_at, self._retry_pause = math.inf, _FIRST_RETRY_SECONDS
         self._seen: object = None
         self.loaded: dict[str, Served] = {}
         self.problems: dict[str, str] = {}  # why a release is not served
+        self._refused: dict[str, str] = {}  # since the last try
         self.oldest_position = 0  # every release that could be activated includes this much
 
     def follow(self) -> None:
@@ -29,12 +35,16 @@ class Releases:
         in_test = experiment.releases if experiment else set()
         with self._lock:
             registry = self._home.registry()
-            if (registry, in_test) == self._seen:
+            is_new = (registry, in_test) != self._seen
+            if not is_new and time.monotonic() < self._retry_at:
                 return
-            self.problems = {}
+            # A disk may have been slow or full, or the files may have been restored since.
+            pause = min(2 * self._retry_pause, _LONGEST_RETRY_SECONDS)
+            self._retry_at, self._retry_pause = math.inf, _FIRST_RETRY_SECONDS if is_new else pause
+            self._refused = {}
             active = next(filter(None, map(self.get, reversed(registry.activations))), None)
             if active is None and not self.loaded:
-                raise HomeError(" ".join(self.problems.values()) or "There is no release.")
+                raise HomeError(" ".join(self._refused.values()) or "There is no release.")
             if active is not None and active is not getattr(self, "active", None):
                 self.active = active
                 log("serving", release=active.release.id)
@@ -43,18 +53,19 @@ class Releases:
             self.oldest_position = min(
                 (self._position(it.id) for it in registry.releases), default=0
             )
-            self._seen = (registry, in_test)
+            self._seen, self.problems = (registry, in_test), self._refused
 
     def get(self, release: str) -> Served | None:
         if served := self.loaded.get(release):
             return served
         with self._lock:
-            if release not in self.loaded and release not in self.problems:
+            if release not in self.loaded and release not in self._refused:
                 try:
                     served = Served(
                         Release.load(self._home.release_folder(release)),
                         self._feed,
                         self._controls.items,
+                        self._blocked,
                     )
                     served.refresh(self._controls.current())
                     self.loaded = self.loaded | {release: served}
@@ -65,8 +76,11 @@ class Releases:
             return self.loaded.get(release)
 
     def _refuse(self, release: str, reason: str) -> None:
+        if self.problems.get(release) != reason:
+            log("release refused", release=release, error=reason)
+        self._refused = self._refused | {release: reason}
         self.problems = self.problems | {release: reason}
-        log("release refused", release=release, error=reason)
+        self._retry_at = time.monotonic() + self._retry_pause
 
     def _position(self, release: str) -> int:
         try:

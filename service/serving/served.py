@@ -17,9 +17,12 @@ from maywant.models.core import clock
 from maywant.models.flows.topics import topic_tree
 from maywant.models.live.overlay import Overlay
 from maywant.models.live.trends import Trends
+from maywant.models.queries.admission import Applicant, Policy
 from maywant.models.releases.release import Release
 from maywant.service.events.feed import Feed
 from maywant.service.serving.aggregator import CounterAggregator
+
+_TIMES_KEPT = 5  # so that callers who replay different times do not undo each other's work
 
 
 @dataclass(frozen=True)
@@ -32,30 +35,45 @@ class _RulesInForce:
 
 
 class Served:
-    def __init__(self, release: Release, feed: Feed, updates: ItemUpdateTable) -> None:
-        self.release, self._updates = release, updates
-        self._live = CounterAggregator(feed, release.manifest.position, release.artifacts)
-        self._replayed = CounterAggregator(feed, release.manifest.position, release.artifacts)
+    def __init__(
+        self, release: Release, feed: Feed, updates: ItemUpdateTable, blocked: list[str]
+    ) -> None:
+        self.release, self._updates, self._blocked = release, updates, blocked
+        self._live = CounterAggregator(feed, release.manifest.position)
+        self._replayed = CounterAggregator(feed, release.manifest.position, _TIMES_KEPT)
         self._lock = Lock()
         self._overlay = Overlay.of(release.artifacts, release.manifest.catalogue_since)
         self._overlay_revision = 0
         self._rules: _RulesInForce | None = None
-        self._trends = Trends.at_release(release.artifacts)
+        self._trends = Trends.at_release(release.artifacts, release.policy(blocked))
         self._trees: tuple[Rules | None, dict[int, bytes]] = (None, {})
 
     def refresh(self, controls: InForce) -> None:
         """Bring the live trends up to now. This is done beside requests, never in one."""
-        trends = self._live.at(clock.now(), self.artifacts(controls))
+        trends = self._live.at(clock.now(), self.artifacts(controls), self._policy(controls))
         trends.prepare()
         self._trends = trends
 
     def context(self, controls: InForce, now: int, *, replaying: bool) -> ServingContext:
         artifacts, trends = self.artifacts(controls), self._trends
         if replaying:
-            trends = self._replayed.at(now, artifacts)
+            trends = self._replayed.at(now, artifacts, self._policy(controls))
         elif not trends.fits(artifacts.catalogue):
-            trends = self._trends = self._live.at(now, artifacts)
+            trends = self._trends = self._live.at(now, artifacts, self._policy(controls))
         return self.release.serving(artifacts, trends, self._rules_at(controls, artifacts, now))
+
+    def _policy(self, controls: InForce) -> Policy:
+        return self.release.policy(self._blocked, controls.approved)
+
+    def waiting(self, controls: InForce) -> list[Applicant]:
+        """The most searched first, without those that a rule blocks."""
+        self.refresh(controls)
+        context = self.context(controls, clock.now(), replaying=False)
+        blocks, waiting = context.rules.blocked_queries.blocks, context.trends.newcomers.waiting
+        return sorted(
+            (it for it in waiting.values() if not blocks(it.text)),
+            key=lambda it: -it.usage.shoppers,
+        )
 
     def topics(self, rules: Rules, depth: int) -> bytes:
         """The tree as JSON. A large shop's has thousands of labels, which only rules change."""

@@ -2,12 +2,15 @@
 local state, journal_key, feed_key, ids_key, older_ids_key = unpack(KEYS, 1, 5)
 local journal, feed = ARGV[1], ARGV[2]
 local numbers = {}
-for i = 3, 12 do numbers[i - 2] = tonumber(ARGV[i]) end
+for i = 3, 13 do numbers[i - 2] = tonumber(ARGV[i]) end
 local position, obsolete, limit, most_ids, size, retry_seconds, history_seconds, kept_events,
-  most_events, event_bytes = unpack(numbers)
-local first_id, record_bytes = 13 + #KEYS - 5, event_bytes + 8
+  most_events, event_bytes, expected = unpack(numbers)
+local first_id, record_bytes = 14 + #KEYS - 5, event_bytes + 8
 
 if journal ~= '' then
+  -- Until it is refilled, a Redis that has lost data would not know a retry.
+  local epoch, acknowledged = unpack(redis.call('HMGET', state, 'epoch', 'acknowledged'))
+  if expected >= 0 and (not epoch or (tonumber(acknowledged) or 0) < expected) then return 0 end
   local known = {}
   for _, key in ipairs(first_id <= #ARGV and { ids_key, older_ids_key } or {}) do
     for i, found in ipairs(redis.call('SMISMEMBER', key, unpack(ARGV, first_id))) do
@@ -55,7 +58,7 @@ local function newest(history)
 end
 
 for i = 6, #KEYS do
-  local old, new, start = redis.call('GET', KEYS[i]) or '', ARGV[13 + i - 6], 1
+  local old, new, start = redis.call('GET', KEYS[i]) or '', ARGV[14 + i - 6], 1
   while start < #old and struct.unpack('<i8', old, start + event_bytes) <= obsolete do
     start = start + record_bytes
   end

@@ -2,7 +2,7 @@
 
 import sqlite3
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from queue import Empty, LifoQueue
@@ -13,7 +13,7 @@ import numpy as np
 from filelock import FileLock
 
 from maywant.models.core.errors import StoreError
-from maywant.models.signals.activity import MEMORY, PACKED_HISTORY, time_of
+from maywant.models.signals.activity import PACKED_HISTORY
 from maywant.models.storage.documents import check_format
 from maywant.service.store.interface import (
     EVENT_BYTES,
@@ -28,6 +28,8 @@ from maywant.service.store.interface import (
     Record,
     State,
     Store,
+    trimmed,
+    with_position,
 )
 
 _TABLES = f"""
@@ -134,22 +136,17 @@ class EmbeddedStore(Store):
                     [bounds.retry_ids],
                 )
             old = _histories(database, batch.histories)
-            database.executemany(
-                "REPLACE INTO histories VALUES (?, ?, ?)",
-                [
-                    (
-                        shopper - _SIGN,
-                        now + HISTORY_SECONDS,
-                        _extended(old.get(shopper, b""), new, position, bounds.obsolete),
-                    )
-                    for shopper, new in batch.histories.items()
-                ],
-            )
+            extended = {
+                shopper: _extended(old.get(shopper, b""), new, position, bounds.obsolete)
+                for shopper, new in batch.histories.items()
+            }
+            _write_histories(database, extended)
         return set()
 
-    def histories(self, shoppers: Sequence[int], *, patient: bool = False) -> bytes:
+    def histories(self, shoppers: Sequence[int], *, patient: bool = False) -> list[bytes]:
         with self._connection() as database:
-            return b"".join(_histories(database, shoppers).values())
+            found = _histories(database, shoppers)
+        return [found.get(shopper, b"") for shopper in shoppers]
 
     def forget(self, shoppers: Sequence[int]) -> None:
         with self._transaction() as database:
@@ -165,9 +162,10 @@ class EmbeddedStore(Store):
             "SELECT position, data FROM feed WHERE position > ? ORDER BY 1 LIMIT ?", after, PAGE
         )
 
-    def replace_feed(self, position: int, data: bytes) -> None:
+    def restore(self, histories: Mapping[int, bytes], feed: Sequence[Record]) -> None:
         with self._transaction() as database:
-            database.execute("REPLACE INTO feed VALUES (?, ?)", (position, data))
+            _write_histories(database, histories)
+            database.executemany("REPLACE INTO feed VALUES (?, ?)", feed)
 
     def journal(self, after: int) -> list[Record]:
         return self._read(
@@ -221,16 +219,20 @@ def _histories(database: sqlite3.Connection, shoppers: Collection[int]) -> dict[
     return {key + _SIGN: data for key, data in rows}
 
 
+def _write_histories(database: sqlite3.Connection, histories: Mapping[int, bytes]) -> None:
+    expires = int(time.time()) + HISTORY_SECONDS
+    rows = [(shopper - _SIGN, expires, data) for shopper, data in histories.items()]
+    database.executemany("REPLACE INTO histories VALUES (?, ?, ?)", rows)
+
+
 def _extended(old: bytes, new: bytes, position: int, obsolete: int) -> bytes:
-    start, packed = 0, position.to_bytes(8, "little")
+    start = 0
     while (
         start < len(old)
         and int.from_bytes(old[start + EVENT_BYTES : start + EVENT_BYTES + 8], "little") <= obsolete
     ):
         start += EVENT_BYTES + 8
-    events = [new[at : at + EVENT_BYTES] + packed for at in range(0, len(new), EVENT_BYTES)]
-    history = b"".join([old[start:], *events])
+    history = old[start:] + with_position(new, position)
     if len(history) <= MOST_EVENTS * PACKED_HISTORY.itemsize:
         return history
-    records = np.frombuffer(history, PACKED_HISTORY)
-    return records[np.sort(time_of(records).argsort(kind="stable")[-MEMORY:])].tobytes()
+    return trimmed(np.frombuffer(history, PACKED_HISTORY)).tobytes()

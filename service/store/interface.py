@@ -1,12 +1,15 @@
 """What a store must do. It holds bytes: what they mean is decided above this interface."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Final
 
+import numpy as np
+
+from maywant.models.core.arrays import Array
 from maywant.models.queries.metapath import Index
-from maywant.models.signals.activity import MEMORY, PACKED
+from maywant.models.signals.activity import MEMORY, PACKED, time_of
 
 FORMAT: Final = 1
 # A history that passes this is cut to its newest MEMORY events. The gap makes that rare.
@@ -26,13 +29,13 @@ class Batch:
     ids: Sequence[bytes]  # of the events that a caller may send again
     histories: Mapping[int, bytes]  # PACKED events by shopper
     feed: bytes  # for the shop-wide counts
-    journal: bytes  # for the log; empty if the log has it already
+    journal: bytes  # for the log; empty to store only the ids
     size: int  # how much of the journal's limit it takes
 
 
 @dataclass(frozen=True)
 class Bounds:
-    floor: int  # the least position that the batch may get; without a journal, the one it gets
+    floor: int  # the least position that the batch may get
     obsolete: int  # history up to this position is in every release, and may go
     journal_limit: int
     retry_ids: int = RETRY_IDS  # so many of the newest ids are known, each for RETRY_SECONDS
@@ -56,8 +59,15 @@ class Store(ABC):
         """
 
     @abstractmethod
-    def histories(self, shoppers: Sequence[int], *, patient: bool = False) -> bytes:
-        """It gives up early, as suits a request, unless it is `patient`."""
+    def histories(self, shoppers: Sequence[int], *, patient: bool = False) -> list[bytes]:
+        """One for each shopper. It gives up early, as suits a request, unless it is `patient`."""
+
+    @abstractmethod
+    def restore(self, histories: Mapping[int, bytes], feed: Sequence[Record]) -> None:
+        """Write whole PACKED_HISTORY histories, and add or replace records of the feed."""
+
+    def expect(self, acknowledged: int) -> None:  # noqa: B027
+        """From now on a store that has less has lost data, and takes no request until refilled."""
 
     @abstractmethod
     def forget(self, shoppers: Sequence[int]) -> None: ...
@@ -65,9 +75,6 @@ class Store(ABC):
     @abstractmethod
     def feed(self, after: int) -> list[Record]:
         """The next PAGE records."""
-
-    @abstractmethod
-    def replace_feed(self, position: int, data: bytes) -> None: ...
 
     @abstractmethod
     def journal(self, after: int) -> list[Record]:
@@ -107,3 +114,29 @@ class Store(ABC):
 
     @abstractmethod
     def close(self) -> None: ...
+
+
+def trimmed(history: Array) -> Array:
+    """PACKED_HISTORY within its cap. append.lua does the same inside Redis."""
+    if len(history) <= MOST_EVENTS:
+        return history
+    kept: Array = history[np.sort(time_of(history).argsort(kind="stable")[-MEMORY:])]
+    return kept
+
+
+def records(read: Callable[[int], list[Record]], after: int) -> Iterator[Record]:
+    """All of the store's feed or journal after a position."""
+    while True:
+        page = read(after)
+        yield from page
+        if len(page) < PAGE:
+            return
+        after = page[-1][0]
+
+
+def with_position(events: bytes, position: int) -> bytes:
+    """PACKED events as PACKED_HISTORY."""
+    packed = position.to_bytes(8, "little")
+    return b"".join(
+        [events[at : at + EVENT_BYTES] + packed for at in range(0, len(events), EVENT_BYTES)]
+    )

@@ -29,7 +29,7 @@ class Components:
     def of(cls, home: Home, settings: Settings) -> Self:
         controls, store = Controls(home), open_store(home, settings)
         feed = Feed(store)
-        releases = Releases(home, controls, feed)
+        releases = Releases(home, controls, feed, settings.blocked_queries)
         archive = Archive(home, store, controls, lambda: releases.oldest_position)
         recorder = Recorder(store, controls, settings.journal_limit, archive.obsolete)
         return cls(home, settings, controls, store, feed, releases, archive, recorder)

@@ -23,7 +23,7 @@ _TICK_SECONDS, _TRIM_SECONDS, _EXPIRY_SECONDS = 0.25, 5, 3_600
 class Maintenance:
     def __init__(self, components: Components) -> None:
         self._components, self._home, self._store = components, components.home, components.store
-        self.store_state: State | None = None  # None while it cannot be reached
+        self.store_state: State | None = None  # None while it cannot be reached, or is refilled
         self._epoch: str | None = None
         self._expiry_due = 0.0
         # Earlier deletions have left the store's feed already, unless they are unfinished.
@@ -34,6 +34,7 @@ class Maintenance:
         components = self._components
         self._drain_embedded_leftovers()
         components.recorder.logged = EventLog(self._home).position()
+        self._expect(components.recorder.logged)
         unerased = components.controls.identities.unerased()
         components.releases.follow()
         attempt(self._follow_store)
@@ -71,15 +72,10 @@ class Maintenance:
     def _follow_store(self) -> None:
         feed, releases = self._components.feed, self._components.releases
         try:
-            state = self.store_state = self._store.state()
+            state = self.store_state = self._whole_store()
         except StoreError:
             self.store_state = None
             raise
-        if state.epoch is None:
-            self._store.claim(self._home.database.home_id)
-            with self._home.lock("drain"):
-                self._components.archive.drain()
-            state = self._store.state()
         feed.drop(releases.oldest_position)
         if state.epoch != self._epoch:
             feed.reload()
@@ -88,6 +84,22 @@ class Maintenance:
         self._components.recorder.flush()
         for name, served in releases.loaded.items():
             self._store.publish(name, served.release.artifacts.index)
+
+    def _whole_store(self) -> State:
+        """Its state, once it has been given whatever it has lost."""
+        state = self._store.state()
+        if state.epoch is None or state.acknowledged < self._acknowledged:
+            self.store_state = None
+            self._store.claim(self._home.database.home_id)
+            with self._home.lock("drain"):
+                self._components.archive.drain()
+            state = self._store.state()
+        self._expect(state.acknowledged)
+        return state
+
+    def _expect(self, acknowledged: int) -> None:
+        self._acknowledged = acknowledged
+        self._store.expect(acknowledged)
 
     def _refresh_trends(self) -> None:
         controls = self._components.controls
@@ -102,7 +114,7 @@ class Maintenance:
         """Whichever worker gets the lease does this for all."""
         components = self._components
         with suppress(Timeout), self._home.lock("drain").acquire(blocking=False):
-            components.archive.drain()
+            components.archive.drain_and_settle()
             components.archive.erase()
             # A worker that is late with a swap reads the lists from its release meanwhile.
             self._store.tidy(components.feed.dropped_up_to, components.releases.loaded.keys())

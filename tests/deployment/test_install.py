@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import tomllib
 import zipfile
 
 import pytest
@@ -60,3 +61,15 @@ def test_an_install_runs_the_demo_and_trains(source, wheel, tmp_path):
 
     run(maywant, "simulate", "exports", "--events", "5000", cwd=tmp_path)
     assert "is active" in run(maywant, "train", "exports", cwd=tmp_path)
+
+
+def test_the_oldest_allowed_versions_run_the_demo(wheel, tmp_path):
+    required = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    floors = [name.replace(">=", "==") for name in required]
+    run(sys.executable, "-m", "venv", "venv", cwd=tmp_path)
+    pip, maywant = (tmp_path / "venv" / "bin" / name for name in ("pip", "maywant"))
+    run(pip, "install", "--no-compile", wheel, *floors, cwd=tmp_path)
+    with Demo(tmp_path, program=[maywant], environment=BARE) as demo:
+        printed.check_all_works(demo.output)
+        demo.press_ctrl_c()
+        demo.check_has_ended()

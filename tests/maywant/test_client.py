@@ -106,6 +106,13 @@ def use_every_route(client, shopper):
     client.update_items([ItemUpdate(item_id=shopper, price=7)])
     (item,) = client.recommendations(item_ids=[shopper, tent], filters=Filters(max_price=8)).items
     assert (item.title, item.price) == ("Zebra", 7)
+    assert client.item(shopper).price == 7
+    client.delete_item(shopper)
+
+    client.approve_phrase("gifts/ideas?")
+    assert client.phrases().approved == ["gifts/ideas?"]
+    client.withdraw_approval("gifts/ideas?")
+    assert client.phrases().approved == []
 
     rule = Rule(kind="block", query="hat", ends=datetime(2100, 1, 1, tzinfo=UTC))
     client.put_rule("no hats?", rule)
@@ -117,7 +124,7 @@ def use_every_route(client, shopper):
     client.activate(release.id)
     client.start_experiment(Experiment(name=shopper, arms=[Arm(name="a"), Arm(name="b")]))
     assert client.experiment().name == client.report(shopper).experiment.name == shopper
-    client.stop_experiment()
+    client.stop_experiment(shopper)
     assert client.experiment() is None
 
     assert client.health() == {"status": "ok"}

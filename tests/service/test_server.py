@@ -48,7 +48,7 @@ def is_listening(service):
 
 
 def test_asking_and_tapping_gives_the_same_answers_on_both_stores(services, customer):
-    times, transcripts = [moment(minutes=minutes) for minutes in range(0, 100, 20)], []
+    times, transcripts = [moment(minutes=minutes) for minutes in range(-100, 0, 20)], []
     for service in services:
         service.send(*(search(n, "tripod", timestamp=times[0]) for n in range(50)))
         said = []

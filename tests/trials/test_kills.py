@@ -12,9 +12,9 @@ from maywant.models.core.keys import key
 from maywant.models.settings import Settings
 from maywant.models.signals.activity import PACKED_FEED, PACKED_HISTORY
 from maywant.models.storage.home import Home
-from maywant.service.events.archive import records
 from maywant.service.events.batches import feed_events
 from maywant.service.store import open_store
+from maywant.service.store.interface import records
 from tests import parts
 from tests.service.shops import Service
 from tests.trials.rig import Load, Trainer, size
@@ -49,7 +49,7 @@ def test_killing_service_trainer_and_redis(store, home, shop, tmp_path):
 
         load.assert_logged_once()
         with closing(open_store(Home(home), Settings(**settings))) as kept:
-            held = kept.histories(list(map(key, load.shoppers)), patient=True)
+            held = b"".join(kept.histories(list(map(key, load.shoppers)), patient=True))
             counted = b"".join(feed_events(data) for _, data in records(kept.feed, 0))
             assert len(held) // PACKED_HISTORY.itemsize == len(load.acknowledged)
             assert len(counted) // PACKED_FEED.itemsize == len(load.acknowledged)

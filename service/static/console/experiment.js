@@ -26,7 +26,7 @@ export async function test(parameters) {
 }
 
 function results({ name, running, first_card, last_card, arms, verdict, warnings }, level) {
-  const stop = confirmed("Stop the test", `Stop “${name}”? Every shopper then gets the active release’s card.`, () => api("DELETE", "experiment"));
+  const stop = confirmed("Stop the test", `Stop “${name}”? Every shopper then gets the active release’s card.`, () => api("DELETE", `experiment?${new URLSearchParams({ name })}`));
   const row = (arm) => [
     h("b", {}, arm.name),
     format.count(arm.shoppers),
@@ -61,7 +61,7 @@ function lifts([control, ...others], level) {
   return panel(
     `Lift over “${control.name}”`,
     h("div", { class: "columns" }, control.figures.map(column)),
-    note(`The intervals hold together at ${100 * level}%. One that crosses the dashed line, which is no change, shows no difference.`),
+    note(`The intervals hold together at ${100 * level}%, however often you look. One that crosses the dashed line, which is no change, shows no difference.`),
   );
 }
 
@@ -78,7 +78,7 @@ function starter(releases, taken) {
   const arms = h("div", {}, arm("control", NO_CARD), arm("card", ""));
   const start = async (values) => {
     const name = values.get("name");
-    if (taken.includes(name)) throw new Error("An earlier test has this name, and its results would mix with the new ones.");
+    if (taken.includes(name)) throw new Error("An earlier test has this name.");
     const [names, given, weights] = ["arm", "gets", "weight"].map((it) => values.getAll(it));
     const described = names.map((name, n) => ({
       name,

@@ -6,6 +6,7 @@ from itertools import count
 import numpy as np
 import polars as pl
 import pytest
+from scipy.special import ndtri
 
 from maywant.models.api.experiments import Experiment
 from maywant.models.controls.in_force import Controls
@@ -13,7 +14,6 @@ from maywant.models.core import clock
 from maywant.models.core.keys import key
 from maywant.models.experiments import intervals
 from maywant.models.experiments.assignment import arm_of
-from maywant.models.experiments.comparison import compare
 from maywant.models.experiments.intervals import LEVEL, Sample
 from maywant.models.experiments.report import UnknownExperimentError, report
 from maywant.models.storage.event_log import CARD, ROWS, EventLog
@@ -66,12 +66,13 @@ def simulated(experiment, shoppers, lifts):
 
 @pytest.fixture
 def report_on(tmp_path):
-    def run(rows, running=TEST, name=None, merged=(), deleted=()):
+    def run(rows, test=TEST, stopped=None, name=None, merged=(), deleted=()):
         home = Home(tmp_path / f"home-{next(_ids)}")
         log, controls = EventLog(home), Controls(home)
         log.append(pl.DataFrame(rows, schema=ROWS), 1, 2)
-        if running:
-            controls.experiments.start(running)
+        controls.experiments.start(test, START)
+        if stopped:
+            controls.experiments.stop(START + stopped * clock.HOUR)
         for cookie, account in merged:
             controls.identities.merge(key(cookie), key(account))
         for user in deleted:
@@ -97,25 +98,39 @@ def test_a_planted_lift_is_found_and_no_other(report_on):
     assert 'higher in "better" than in "off"' in result.verdict
 
 
-@pytest.mark.parametrize("weights", [(1, 1), (9, 1), (1, 1, 1, 1)])
-def test_runs_without_a_lift_claim_one_no_more_often_than_the_level(weights):
-    arms = experiment_of(**{f"arm{n}": weight for n, weight in enumerate(weights)})
-    random, size, runs = np.random.default_rng(1), 10_000, 300
-    names, shares = pl.Series([arm.name for arm in arms.arms]), np.array(weights) / sum(weights)
-    idle = dict.fromkeys(("shown", "tapped", "switched", "unpriced", "first", "last"), 0)
-    claims = measured = 0
+def claims_in_a_month(weights, runs, lift=0.0, daily=1_000):
+    """The share of tests in which any of 28 daily looks claims a lift in any metric."""
+    random, claims = np.random.default_rng(1), 0
+
+    def looks(size, lift):
+        totals = (
+            random.negative_binomial(0.2, 0.01, 28 * size),
+            random.poisson(random.lognormal(0, 1.2, 28 * size)),
+            revenue(random, 28 * size, lift),
+        )
+        return [Sample.of(it[: day * size]) for it in totals for day in range(1, 29)]
+
     for _ in range(runs):
-        totals = {
-            "arm": names[random.choice(len(names), size, p=shares)],
-            "impressions": random.negative_binomial(0.2, 0.01, size),
-            "clicks": random.poisson(random.lognormal(0, 1.2, size)),
-            "revenue": revenue(random, size),
-        }
-        result = compare(arms, pl.DataFrame(totals).with_columns(**idle))
-        claims += any(it.finding in ("higher", "lower") for a in result.arms for it in a.figures)
-        measured += all(it.lift for arm in result.arms[1:] for it in arm.figures)
-    assert measured > 0.95 * runs
-    assert 0 < claims <= (1 - LEVEL) * runs
+        first, *rest = (daily * weight // sum(weights) for weight in weights)
+        control = looks(first, 0)
+        pairs = (pair for size in rest for pair in zip(control, looks(size, lift), strict=True))
+        found = (intervals.lift(*pair, comparisons=3 * len(rest)) for pair in pairs)
+        claims += any(it and (it.low > 0 or it.high < 0) for it in found)
+    return claims / runs
+
+
+@pytest.mark.parametrize("weights", [(1, 1), (9, 1), (1, 1, 1, 1)])
+def test_daily_looks_claim_a_lift_that_is_not_there_no_more_often_than_the_level(weights):
+    assert claims_in_a_month(weights, runs=300) <= 1 - LEVEL
+
+
+def test_daily_looks_would_mislead_with_an_interval_for_one_look(monkeypatch):
+    monkeypatch.setattr(intervals, "_reach_at_every_look", lambda _, chance: ndtri(1 - chance / 2))
+    assert claims_in_a_month((1, 1), runs=300) > 1.5 * (1 - LEVEL)
+
+
+def test_daily_looks_find_a_lift_that_is_there():
+    assert claims_in_a_month((1, 1), runs=50, lift=0.5) > 0.8
 
 
 @pytest.mark.parametrize("sizes", [(1_500, 1_500), (7_500, 1_500), (1_500, 7_500)])
@@ -124,7 +139,7 @@ def test_an_interval_holds_the_true_lift_of_heavy_tailed_revenue(sizes, planted)
     random, lifts = np.random.default_rng(2), []
     for _ in range(1_000):
         samples = revenue(random, sizes[0]), revenue(random, sizes[1], planted)
-        if lift := intervals.lift(*map(Sample.of, samples), comparisons=1):
+        if lift := intervals.fieller(*map(Sample.of, samples), reach=1.98):
             lifts.append(astuple(lift))
     values, lows, highs = np.array(lifts).T
     assert len(lifts) > 950
@@ -170,13 +185,13 @@ def test_a_shopper_counts_from_their_first_card_and_each_event_once(report_on):
     assert result.warnings == ["Purchases with no `value`, which add nothing to revenue: 1."]
 
 
-def test_merged_ids_are_one_shopper_in_the_accounts_arm(report_on):
+def test_merged_ids_are_one_shopper_in_the_arm_that_they_were_served(report_on):
     cookie, account = next(users_in("off")), next(users_in("card"))
     rows = [card(cookie, 1), row(cookie, "click", 2), row(account, "purchase", 3, value=8.0)]
-    found = report_on(rows, merged=[(cookie, account)])
-    assert [arm.shoppers for arm in found.experiment.arms] == [0, 1]
-    assert per_shopper(found.experiment.arms[1]) == [0, 1, 8]
-    assert "another arm before they logged in: 1" in found.experiment.warnings[0]
+    found = report_on([*rows, card(account, 4)], merged=[(cookie, account)])
+    assert [arm.shoppers for arm in found.experiment.arms] == [1, 0]
+    assert per_shopper(found.experiment.arms[0]) == [0, 1, 8]
+    assert "another arm when they logged in: 1" in found.experiment.warnings[0]
     assert sum(day.shoppers for day in found.days) == 1
 
 
@@ -202,30 +217,27 @@ def test_traffic_counts_each_card_once_on_the_day_that_it_was_served(report_on):
     assert found.tap_rate.value == pytest.approx(2 / 3)
 
 
-@pytest.mark.parametrize("running", [TEST, None])
-def test_no_lift_is_given_when_an_arm_loses_shoppers(report_on, running):
+@pytest.mark.parametrize("stopped", [None, 5])
+def test_no_lift_is_given_when_an_arm_loses_shoppers(report_on, stopped):
     lost = {user for user, _ in zip(users_in("card"), range(500), strict=False)}
     rows = [it for it in simulated(TEST, 3_000, {"card": 3.0}) if it["user_id"] not in lost]
-    result = report_on(rows, running).experiment
+    result = report_on(rows, stopped=stopped).experiment
     assert not result.sizes_fit
     assert "do not fit their weights" in result.verdict
     assert not any(figure.lift for arm in result.arms for figure in arm.figures)
 
 
-def test_a_stopped_experiment_keeps_its_control_its_weights_and_its_figures(report_on):
-    old = experiment_of("old", z=3, a=1, m=1)
-    rows = simulated(old, 2_000, {})
+def test_a_stopped_experiment_keeps_its_arms_and_what_followed_its_last_card(report_on):
+    old = experiment_of("old", z=3, a=1, m=1, unvisited=0.000001)
+    rows = simulated(old, 2_000, {})[:-1]
     before = report_on(rows, old).experiment
+    assert all(arm.shoppers and all(per_shopper(arm)) for arm in before.arms[:3])
     rows += [card("u1", 30), row("u1", "purchase", 31, value=1e6)]
-    found = report_on(rows, name="old")
-    assert (found.experiments, found.experiment.running) == (["test", "old"], False)
-    assert [arm.name for arm in found.experiment.arms] == ["z", "a", "m"]
-    for was, arm in zip(before.arms, found.experiment.arms, strict=True):
-        assert arm.expected_share == pytest.approx(was.expected_share, abs=0.005)
-        assert per_shopper(arm) == pytest.approx(per_shopper(was))
-    assert report_on(rows).experiment.name == "test"
-    with pytest.raises(UnknownExperimentError, match="'test', 'old'"):
-        report_on(rows, name="olde")
+    after = report_on(rows, old, stopped=10).experiment
+    assert (after.running, after.arms) == (False, before.arms)
+    assert [arm.name for arm in after.arms] == ["z", "a", "m", "unvisited"]
+    with pytest.raises(UnknownExperimentError, match="'old'"):
+        report_on(rows, old, name="olde")
 
 
 def test_one_huge_order_is_named_and_claims_no_lift(report_on):
@@ -238,8 +250,8 @@ def test_one_huge_order_is_named_and_claims_no_lift(report_on):
 def test_the_command_prints_names_as_text(tmp_path):
     odd, home = experiment_of("[bold]\x1b[2J", **{"[/off]": 1, "card": 1}), Home(tmp_path)
     assert "--home" in parts.maywant("report", "--home", tmp_path, succeeds=False).stderr
-    EventLog(home).append(pl.DataFrame(simulated(odd, 2_000, {"card": 5.0}), schema=ROWS), 1, 2)
-    Controls(home).experiments.start(odd)
+    EventLog(home).append(pl.DataFrame(simulated(odd, 6_000, {"card": 5.0}), schema=ROWS), 1, 2)
+    Controls(home).experiments.start(odd, START)
     printed = parts.maywant("report", "--home", tmp_path).stdout
     assert r'Experiment "[bold]\x1b[2J", running' in printed
     assert 'higher in "card" than in "[/off]"' in printed

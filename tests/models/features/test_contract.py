@@ -39,11 +39,11 @@ def test_an_old_release_serves_is_compared_and_is_replaced(home, customer, with_
         expected = before.answers(customer, at=at)
     with Service(home, explore_share=0.01) as service:
         assert service.answers(customer, at=at) == expected
-        for number in range(150):
+        for number in range(400):
             query = ("hat", "scarf", "camera")[number % 3]
             found = service.item_ids(query=query)[number % 4]
             service.send(search(number, query), click(number, found, query=query))
-        in_log(home, 300)
+        in_log(home, 800)
         said = parts.maywant("train", "--home", home).stdout
         new, _ = service.admin.get("/v1/releases").json()
         assert "no worse than the active release" in said

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from maywant.models.catalogue.products import Variants, offers_of
-from maywant.models.catalogue.updates import for_each_variant, with_rows_applied
+from maywant.models.catalogue.updates import PRESENT, for_each_variant, rows_for, with_rows_applied
 from maywant.models.core.keys import key
 from maywant.models.live.overlay import Overlay
 from maywant.models.live.patching import with_updates
@@ -13,10 +13,10 @@ from maywant.models.storage.home import Home
 
 SINCE = 5
 VALUES = {
-    "price": [None, 1.5, 20],
-    "in_stock": [None, True, False],
-    "title": [None, "Quillon Flask", "Zorbly Hat"],
-    "category": [None, "Kitchen > Flasks"],
+    "price": [0, 1.5, 20],
+    "in_stock": [True, False],
+    "title": ["", "Quillon Flask", "Zorbly Hat"],
+    "category": ["", "Kitchen > Flasks"],
 }
 
 
@@ -30,9 +30,7 @@ def release(trained_home):
 def seen(artifacts, names):
     catalogue = artifacts.catalogue
     products = [catalogue.vocabulary.row(key(name)) for name in names]
-    found = artifacts.search_titles(
-        catalogue.lexicon.probe("quillon"), 50, catalogue.offers.in_stock
-    )
+    found = catalogue.search(catalogue.lexicon.probe("quillon"), 50, catalogue.offers.in_stock)
     return sorted(map(catalogue.item_id, found)), [
         (
             catalogue.item_id(product),
@@ -53,19 +51,23 @@ def test_updates_laid_on_one_by_one_equal_those_laid_on_at_once(release, shop, s
     for time in range(40):
         fields = rng.sample(list(VALUES), rng.randint(1, 2))
         row = {"item_id": rng.choice(names)} | {name: rng.choice(VALUES[name]) for name in fields}
-        rows = for_each_variant(overlay.artifacts.catalogue, row)
+        rows = rows_for(overlay.artifacts.catalogue, [row])
+        if rng.random() < 0.15:
+            deletion = {"item_id": row["item_id"], PRESENT: False}
+            rows = for_each_variant(overlay.artifacts.catalogue, deletion)
         fresh = with_rows_applied(changes, rows, time)
         changes |= fresh
         overlay = overlay.with_changes([fresh])
-        at_once = with_updates(release, changes, SINCE)
+        at_once = with_updates(release, changes, overlay.baseline)
         assert seen(overlay.artifacts, names) == seen(at_once, names)
 
 
 def test_new_stock_does_not_index_the_new_texts_again(release, shop):
-    added = with_rows_applied({}, [{"item_id": "a", "title": "Flask"}], 9)
+    added = with_rows_applied({}, [{"item_id": "a", "title": "Flask", PRESENT: True}], 9)
     before = Overlay.of(release, SINCE).with_changes([added])
     sold_out = with_rows_applied({}, [{"item_id": shop.items["item_id"][0], "in_stock": False}], 10)
-    assert before.with_changes([sold_out]).artifacts.additions is before.artifacts.additions
+    additions = before.artifacts.catalogue.additions
+    assert additions and before.with_changes([sold_out]).artifacts.catalogue.additions is additions
 
 
 @pytest.mark.parametrize("seed", range(5))

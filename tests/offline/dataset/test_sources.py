@@ -1,5 +1,7 @@
 import polars as pl
+import pytest
 
+from maywant.models.catalogue.updates import PRESENT
 from maywant.models.controls.identities import Identities
 from maywant.models.core.clock import micros
 from maywant.models.core.keys import key
@@ -7,12 +9,14 @@ from maywant.offline.dataset.corpus import encode
 from tests.offline.shops import event, shop_data, sources_of
 from tests.service.shops import deletions
 
+DAY = 24 * 60
 
-def logged(*arguments, position=1, **more):
+
+def logged(*arguments, position=None, **more):
     row = event(*arguments, **more)
     time = micros(row.pop("timestamp"))
     names = {"event_id": f"{arguments}{more}", "shopper": key(row["user_id"])}
-    return names | row | {"time": time, "position": position}
+    return names | row | {"time": time, "position": position or time}
 
 
 def rows(sources, *columns):
@@ -67,10 +71,47 @@ def test_changed_files_outdate_older_updates_but_keep_added_items():
     data = shop_data([{"item_id": "a", "price": 1.0, "title": "Old"}])
     changes = {
         "a": {"item_id": (20, "a"), "price": (5, 2.0), "title": (20, "New")},
-        "b": {"item_id": (5, "b"), "price": (5, 3.0)},
+        "added": {"item_id": (5, "added"), "title": (5, "Added"), PRESENT: (5, True)},
+        "has left": {"item_id": (5, "has left"), "price": (5, 3.0), "in_stock": (20, True)},
     }
     items = sources_of(data, updates=[changes], catalogue_since=10).items
-    assert items["item_id", "price", "title"].rows() == [("a", 1.0, "New"), ("b", 3.0, None)]
+    assert items["item_id", "price", "title"].rows() == [
+        ("a", 1.0, "New"),
+        ("added", None, "Added"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("in_files", "stray"),
+    [(0, 60 * 365 * DAY), (0, 5 * DAY), (9 * DAY, -20 * 365 * DAY), (9 * DAY, -DAY)],
+    ids=["2084", "later", "2004", "earlier"],
+)
+def test_a_stray_row_in_the_files_hides_no_logged_event(in_files, stray):
+    files = [event("ada", "click", minute, "file") for minute in (in_files, in_files + 10, stray)]
+    log = [logged(f"u{n}", "click", DAY + n, "log") for n in range(1_000)]
+    sources = sources_of(shop_data(events=files), log)
+    assert len(sources.events.filter(item_id="log")) == 1_000
+    assert sources.future_events == (stray > 50 * 365 * DAY)
+    assert len(sources.events.filter(item_id="file")) == 3 - sources.future_events
+
+
+def test_files_that_repeat_days_of_the_log_count_each_event_once():
+    minutes = range(0, 4 * DAY, 7)
+    files = [event(f"u{n}", "click", n, "hat") for n in minutes if n < 3 * DAY]
+    log = [logged(f"u{n}", "click", n + 0.01, "hat") for n in minutes]
+    assert len(sources_of(shop_data(events=files), log).events) == len(minutes)
+
+
+def test_an_event_that_was_logged_ahead_of_its_arrival_does_not_set_the_clock():
+    arrival = micros(event("", "", 20)["timestamp"])
+    log = [logged("ada", "click", 20 + 23 * 60, "a", position=arrival)]
+    assert sources_of(FILES, log).events["time"].max() == arrival
+
+
+def test_returns_and_removals_teach_nothing():
+    log = [logged("ada", action, 20, "x") for action in ("return", "remove")]
+    log += [logged("ada", "purchase", 20, "x", value=-5.0)]
+    assert rows(sources_of(FILES, log), "item_id") == [("a",), ("b",)]
 
 
 def test_variants_are_one_product_under_any_of_their_ids():

@@ -8,6 +8,7 @@ import pytest
 
 from maywant.models.core import clock
 from maywant.models.core.keys import key
+from maywant.models.core.tasks import TASKS
 from maywant.models.flows.recommend import recommend
 from maywant.models.flows.suggest import suggest
 from maywant.models.releases.release import Release
@@ -59,7 +60,7 @@ def test_only_what_is_new_and_has_an_answer_is_asked(shop):
             (106 + 24 * 60, "b", "click", "pan", None),  # its window is still open
         ],
     )
-    found = evaluation_set(corpus, 50 * clock.MINUTE, ModelSettings(), 100)
+    found = evaluation_set(corpus, dict.fromkeys(TASKS, 50 * clock.MINUTE), ModelSettings(), 100)
     ((time, right),) = found["suggest"]["time", "right"].rows()
     assert (time, set(right)) == (100 * clock.MINUTE, {query_key("cap"), query_key("beanie")})
     assert found["recommend"]["text", "items"].rows() == [("cap", [key("hat")])]
@@ -111,6 +112,6 @@ def test_clicks_on_our_own_results_for_a_tap_are_no_question():
         event("bob", "click", 4, "scarf-1", "scarf"),
     ]
     corpus = encode(sources_of(shop_data(events=events)))
-    assert evaluation_set(corpus, 0, ModelSettings(), 10)["recommend"]["text"].to_list() == [
-        "scarf"
-    ]
+    assert evaluation_set(corpus, {"recommend": 0}, ModelSettings(), 10)["recommend"][
+        "text"
+    ].to_list() == ["scarf"]

@@ -40,3 +40,11 @@ def test_a_release_that_lost_a_task_is_rejected():
     verdict = compare({}, {"cvr": answers(0, 0.4)})
     assert not verdict.accepted
     assert "cannot answer cvr" in verdict.reason
+
+
+@pytest.mark.parametrize("task", ["suggest", "recommend", "for_you", "intention"])
+def test_each_network_that_could_not_be_judged_is_named(task):
+    same = dict.fromkeys({"suggest", "recommend", "for_you"} - {task}, answers(0, 0.4))
+    verdict = compare(same, same, [*same, task])
+    assert verdict.accepted
+    assert verdict.reason.endswith(f"neither has seen: {task}")

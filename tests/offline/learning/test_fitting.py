@@ -1,7 +1,10 @@
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 
 import numpy as np
+import psutil
 import pytest
 from safetensors.numpy import load_file, save_file
 from scipy.special import expit
@@ -9,7 +12,7 @@ from scipy.special import expit
 from maywant.models.releases.runtime import Network
 from maywant.offline.learning.fitting import fit
 from maywant.offline.learning.jobs import FitJob
-from maywant.offline.learning.launch import torchrun_command
+from maywant.offline.learning.launch import fit_in_processes
 
 
 def clicks(path, count, seed, shift=0.0):
@@ -32,7 +35,7 @@ def clicks(path, count, seed, shift=0.0):
 
 
 def predictions(job):
-    later = load_file(job.validation)
+    later = load_file(job.calibration[0])
     network = Network(job.output / "cvr.onnx")
     inputs = {
         "wide": later["wide"][:, 0],
@@ -47,11 +50,24 @@ def log_loss(job):
     return -np.log(np.where(labels, chances, 1 - chances)).mean()
 
 
+def listening_children():
+    found = set()
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            found |= {it.laddr.ip for it in child.net_connections() if it.status == "LISTEN"}
+    return found
+
+
 @pytest.fixture
 def job(tmp_path):
     training = clicks(tmp_path / "training", 8_000, 0)
     later = clicks(tmp_path / "later", 6_000, 1, shift=0.7)
-    return FitJob(task="cvr", training=[training], validation=later, output=tmp_path / "a", seed=0)
+    files = {
+        "training": [training],
+        "validation": [clicks(tmp_path / "stopping", 2_000, 2)],
+        "calibration": [later],
+    }
+    return FitJob(task="cvr", output=tmp_path / "a", seed=0, **files)
 
 
 def test_scores_are_calibrated_on_the_later_data(job):
@@ -61,11 +77,16 @@ def test_scores_are_calibrated_on_the_later_data(job):
     assert labels[chances > 0.5].mean() > 3 * labels[chances < 0.2].mean()
 
 
-def test_two_processes_under_torchrun_learn_as_well_as_one(job, tmp_path):
+def test_two_processes_learn_as_well_as_one_and_listen_on_loopback_alone(job, tmp_path):
     fit(job)
     shared = job.model_copy(update={"output": tmp_path / "b"})
-    done = subprocess.run(torchrun_command(shared, 2), capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
+    addresses = set()
+    with ThreadPoolExecutor(1) as thread:
+        fitting = thread.submit(fit_in_processes, shared, 2)
+        while not wait([fitting], timeout=0.02).done:
+            addresses |= listening_children()
+        fitting.result()
+    assert addresses == {"127.0.0.1"}
     assert log_loss(shared) == pytest.approx(log_loss(job), abs=0.005)
     assert log_loss(shared) < 0.5  # a constant scores 0.59
 
@@ -98,7 +119,7 @@ def test_the_ranker_learns_a_pattern_that_only_the_sequence_shows(tmp_path):
 
     examples(tmp_path / "training", 5_000)
     later = examples(tmp_path / "later", 200)
-    paths = {"training": [tmp_path / "training"], "validation": tmp_path / "later"}
+    paths = {"training": [tmp_path / "training"], "validation": [tmp_path / "later"]}
     fit(FitJob(task="suggest", output=tmp_path, seed=0, **paths))
     network = Network(tmp_path / "suggest.onnx")
     chosen = [

@@ -14,7 +14,7 @@ from maywant.models.storage.home import Home
 from maywant.offline.dataset.corpus import encode
 from maywant.offline.execution.progress import Progress
 from maywant.offline.simulator import simulate, write_shop
-from maywant.offline.training.fine_tuning import conversion_folds
+from maywant.offline.training.fine_tuning import conversion_split
 from maywant.offline.training.trainer import train
 from tests.offline.shops import event, shop_data, sources_of
 from tests.offline.trained import Trained
@@ -37,13 +37,18 @@ def lineage(folder, corpus, days_ago):
     return found
 
 
+def folds_of(corpus, active):
+    split = conversion_split(corpus, active)
+    return split.earlier + split.held_out
+
+
 def in_hours_ago(folds, corpus):
     return [((corpus.end - it.start) // HOUR, (corpus.end - it.end) // HOUR) for it in folds]
 
 
 def test_a_days_clicks_are_learned_from_against_a_release_that_has_not_seen_them(corpus, tmp_path):
     releases = lineage(tmp_path, corpus, [7, 6, 5, 4, 3, 2, 1])
-    folds = conversion_folds(corpus, releases[-1])
+    folds = folds_of(corpus, releases[-1])
     assert in_hours_ago(folds, corpus) == [(120, 48), (48, 24)]
     assert {fold.folder for fold in folds} == {releases[2]}
 
@@ -51,13 +56,13 @@ def test_a_days_clicks_are_learned_from_against_a_release_that_has_not_seen_them
 def test_a_release_that_is_gone_ends_the_way_back(corpus, tmp_path):
     releases = lineage(tmp_path, corpus, [4, 3, 2, 1])
     shutil.rmtree(releases[1])
-    assert in_hours_ago(conversion_folds(corpus, releases[-1]), corpus) == [(48, 30), (30, 24)]
+    assert in_hours_ago(folds_of(corpus, releases[-1]), corpus) == [(48, 30), (30, 24)]
 
 
 @pytest.mark.parametrize(("days_ago", "expected"), [(1, []), (9, [(216, 72), (72, 24)])])
 def test_the_active_release_alone_gives_what_has_closed_since(corpus, tmp_path, days_ago, expected):
     (active,) = lineage(tmp_path, corpus, [days_ago])
-    assert in_hours_ago(conversion_folds(corpus, active), corpus) == expected
+    assert in_hours_ago(folds_of(corpus, active), corpus) == expected
 
 
 @pytest.mark.slow

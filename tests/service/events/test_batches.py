@@ -65,7 +65,7 @@ def test_histories_hold_each_event_exactly(events):
                 query_key(row["query"]),
             )
             for row in rows
-            if key(row["user_id"]) == shopper
+            if key(row["user_id"]) == shopper and row["action"] not in ("return", "remove")
         ]
 
 
@@ -106,9 +106,13 @@ def test_a_shopper_past_the_allowance_leaves_the_feed_to_others():
     assert len(batch_of([robot, human], allowance).histories) == 2
 
 
-def test_events_of_the_far_future_stay_out_of_the_feed():
-    rows = rows_of([StoredEvent(**click("ada", timestamp=moment(hours=h))) for h in (23, 25)], 0)
-    assert counted(rows, Allowance()) == 1
+def test_no_event_is_dated_after_its_arrival_but_for_clock_drift():
+    now = clock.now()
+    times = [now + it for it in (30 * clock.SECOND, 5 * clock.HOUR, 20_000 * clock.DAY)]
+    rows = rows_of([StoredEvent(**click("ada", timestamp=clock.moment(it))) for it in times], now)
+    drifted, first, second = (row["time"] for row in rows)
+    assert drifted == times[0]
+    assert now - clock.SECOND < first < second <= now
 
 
 def test_large_events_take_more_of_the_journal():

@@ -28,7 +28,7 @@ def test_an_event_changes_the_very_next_answer(service):
 
 
 def test_only_events_strictly_before_at_count(service):
-    when = moment(hours=1).split(".")[0]
+    when = moment(hours=-1).split(".")[0]
     service.send(click("timed", timestamp=when))
     assert not service.knows("timed", at=when)
     assert service.knows("timed", at=f"{when}.000001")
@@ -36,9 +36,9 @@ def test_only_events_strictly_before_at_count(service):
 
 
 def test_going_back_in_time_gives_the_same_answer_again(service):
-    early, late = moment(hours=2), moment(hours=5)
+    early, late = moment(hours=-5), moment(hours=-2)
     first = service.answers("back", at=early)
-    service.send(*(search(f"crowd-{n}", "tripod", timestamp=moment(hours=3)) for n in range(50)))
+    service.send(*(search(f"crowd-{n}", "tripod", timestamp=moment(hours=-4)) for n in range(50)))
     assert service.answers("back", at=late) != first
     assert service.answers("back", at=early) == first
 

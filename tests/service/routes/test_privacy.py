@@ -81,12 +81,12 @@ def test_a_deleted_shopper_leaves_answers_store_and_log(on_each_store, on_store,
 def test_a_query_falls_below_the_threshold_when_its_shoppers_go(worker):
     worker.put("items", items=[{"item_id": "new", "title": "Quillon Flask"}])
     worker.send(
-        *(click(n, "new", query="flumble", timestamp=moment(minutes=-16)) for n in range(5))
+        *(click(n, "new", query="quillon", timestamp=moment(minutes=-16)) for n in range(5))
     )
 
     def is_offered():
-        return "flumble" in worker.queries(
-            k=200, history=[search(None, "flumble", timestamp=moment(hours=-1))]
+        return "quillon" in worker.queries(
+            k=200, history=[search(None, "quillon", timestamp=moment(hours=-1))]
         )
 
     eventually(is_offered)

@@ -216,3 +216,15 @@ def test_a_network_whose_feature_has_changed_gives_way_to_its_simple_score(worke
     assert card["suggestions"] == before[0]["suggestions"]
     assert len(for_you["items"]) == 20 and "Hat" in found["items"][0]["title"]
     assert 0 < scores["scores"][0]["cvr"] != before[3]["scores"][0]["cvr"]
+
+
+def test_a_release_that_failed_to_load_is_tried_again(worker):
+    release = add_release(worker.home, activate=False)
+    network = Home(worker.home).release_folder(release) / "networks" / "suggest.onnx"
+    away = network.rename(worker.home / "away")
+    with Home(worker.home).editing_registry() as registry:
+        registry.activate(release)
+    eventually(lambda: release in worker.ready()["refused_releases"])
+    away.rename(network)
+    serves(release, worker)
+    assert not worker.ready()["refused_releases"]

@@ -5,12 +5,12 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from maywant.models.core.keys import key
+from maywant.models.live.trends import Trends
 from maywant.models.queries.pool import MIN_SHOPPERS
 from maywant.models.signals.activity import PACKED_FEED, PACKED_HISTORY
 from maywant.service.events import feed
-from maywant.service.events.archive import records
 from maywant.service.events.batches import feed_events
-from maywant.service.store.interface import MOST_EVENTS
+from maywant.service.store.interface import MOST_EVENTS, records
 from tests.parts import eventually
 from tests.service.shops import HAT, Worker, click, in_log, moment, search
 
@@ -52,7 +52,7 @@ def test_a_query_that_many_search_rises_on_every_worker(worker, rare):
 
 
 def test_the_open_bucket_is_not_counted(worker, rare):
-    start = moment(hours=2)[:14]
+    start = moment(hours=-2)[:14]
     before = worker.queries(k=50, at=f"{start}14:00Z")
     worker.send(*(search(n, rare, timestamp=f"{start}01:00Z") for n in range(400)))
     assert worker.queries(k=50, at=f"{start}14:00Z") == before
@@ -62,12 +62,12 @@ def test_the_open_bucket_is_not_counted(worker, rare):
 def test_a_new_query_is_offered_once_enough_shoppers_have_used_it(on_each_store):
     service = on_each_store
     service.put("items", items=[NEW_ITEM])
-    events = crowd(200, click, "new-1", query="flumble")
+    events = crowd(200, click, "new-1", query="quillon")
     service.send(*events[: MIN_SHOPPERS - 1] * 20)
-    assert "flumble" not in offered(service)
+    assert "quillon" not in offered(service)
     service.send(*events)
-    assert "flumble" in offered(service)
-    assert service.item_ids(query="flumble", at=moment())[0] == "new-1"
+    assert "quillon" in offered(service)
+    assert service.item_ids(query="quillon", at=moment())[0] == "new-1"
 
 
 def test_text_below_the_threshold_is_in_no_answer(worker):
@@ -130,7 +130,7 @@ def test_a_robot_is_not_refused_but_neither_sets_a_trend_nor_fills_the_store(on_
     store = service.components.store
     counted = b"".join(feed_events(data) for _, data in records(store.feed, 0))
     assert len(counted) // PACKED_FEED.itemsize <= 3_000
-    held = store.histories([key("robot")], patient=True)
+    (held,) = store.histories([key("robot")], patient=True)
     assert len(held) // PACKED_HISTORY.itemsize <= MOST_EVENTS
     assert len(in_log(service.home, 10_000, user_id="robot")) == 10_000
     eventually(lambda: store.state().waiting == 0)
@@ -142,3 +142,12 @@ def test_a_crowd_cannot_grow_the_feed_past_its_cap(on_each_store, monkeypatch):
         on_each_store.send(*crowd(200, click))
     store = on_each_store.components.store
     eventually(lambda: 0 < sum(len(data) for _, data in records(store.feed, 0)) <= 50_000)
+
+
+def test_alternating_times_count_the_feed_once_for_each(worker, monkeypatch):
+    worker.send(*crowd(50, click), search("ada", "hat", timestamp=moment(hours=-2)))
+    times, advances, advanced = (moment(), moment(hours=-1)), [], Trends.advanced
+    first = [worker.queries(at=at) for at in times]
+    monkeypatch.setattr(Trends, "advanced", lambda *it: advances.append(it) or advanced(*it))
+    assert [worker.queries(at=at) for at in times * 5] == first * 5
+    assert len(advances) <= 2  # the live clock may pass into a new bucket meanwhile

@@ -12,9 +12,8 @@ from maywant.models.core.errors import HomeError, StoreError
 from maywant.models.settings import Settings
 from maywant.models.signals.activity import MEMORY, PACKED, PACKED_HISTORY, stamp, time_of
 from maywant.models.storage.home import Home
-from maywant.service.events.archive import records
 from maywant.service.store import embedded, open_store, redis_store
-from maywant.service.store.interface import MOST_EVENTS, PAGE, Batch, Bounds, State
+from maywant.service.store.interface import MOST_EVENTS, PAGE, Batch, Bounds, State, records
 from tests.parts import eventually
 
 NOW = 1_800_000_000_000_000
@@ -42,7 +41,7 @@ def batch(*ids, histories=None, data=b"row", size=1):
 
 
 def history(store, *shoppers):
-    return np.frombuffer(store.histories(shoppers, patient=True), PACKED_HISTORY)
+    return np.frombuffer(b"".join(store.histories(shoppers, patient=True)), PACKED_HISTORY)
 
 
 def test_an_append_writes_history_feed_and_journal_at_one_position(store):

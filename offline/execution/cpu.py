@@ -1,8 +1,9 @@
 """How the trainer shares the machine."""
 
-import os
 from typing import Final
 
-CORES: Final = min(os.cpu_count() or 1, 16)
+from joblib import cpu_count
+
+CORES: Final[int] = min(cpu_count(), 16)  # which heeds affinity and a container's quota
 # Two graphs are learned at once, and more threads than cores only spin.
 HALF_THE_CORES: Final = max(CORES // 2, 1)
