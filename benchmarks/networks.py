@@ -12,10 +12,10 @@ from torch_rechub.basic.features import SequenceFeature, SparseFeature
 from torch_rechub.models.ranking import DIN
 
 from benchmarks.timing import in_turns, lightgbm_ranking, say
+from maywant.models.core.runtime import Network
 from maywant.models.core.tasks import ENTITIES
 from maywant.models.networks.attention_gru import AttentionGRU
 from maywant.models.networks.graphsage import Sparse
-from maywant.models.releases.runtime import Network
 from maywant.offline.learning.export import export
 from maywant.offline.learning.graphs import Learner
 from maywant.offline.learning.jobs import GraphJob

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any, Final, Self
 
 from maywant.models.catalogue.products import Catalogue
-from maywant.models.core.arrays import Array, Strings
+from maywant.models.core.arrays import Array
 from maywant.models.embeddings.neighbours import Neighbours
+from maywant.models.embeddings.text_vectors import TextVectors
 from maywant.models.embeddings.topics import Topics
 from maywant.models.embeddings.vectors import Embeddings
 from maywant.models.queries.admission import WaitingQueries
@@ -17,15 +18,21 @@ from maywant.models.signals.clicks import Clicks
 from maywant.models.signals.counts import Counts
 from maywant.models.signals.shopper import Shoppers
 from maywant.models.storage import array_files
-from maywant.models.text.lexicon import Lexicon
+from maywant.models.text.postings import Postings
+from maywant.models.text.terms import Texts
 
 
 @dataclass(frozen=True)
 class PastQueries:
     """Queries that led to clicks, as terms and keys alone: their text is not kept."""
 
-    lexicon: Lexicon
+    texts: Texts
+    postings: Postings
     keys: Array
+
+    @classmethod
+    def of(cls, texts: Texts, keys: Array) -> Self:
+        return cls(texts, Postings(texts.inverted()), keys)
 
 
 @dataclass(frozen=True)
@@ -37,21 +44,21 @@ class Table:
 
 # By their names in `Artifacts`. One with a default there is optional: a release may lack it.
 TABLES: Final = {
-    "catalogue": Table(Catalogue, folder="catalogue"),
-    "shoppers": Table(Shoppers, folder="shoppers"),
+    "catalogue": Table(Catalogue, 2, folder="catalogue"),
+    "shoppers": Table(Shoppers, 2, folder="shoppers"),
     "pool": Table(Pool),
     "index": Table(Index),
     "counts": Table(Counts),
     "clicks": Table(Clicks),
-    "past_queries": Table(PastQueries),
+    "past_queries": Table(PastQueries, 2),
     "impressions": Table(Array),
     "embeddings": Table(Embeddings),
     "topics": Table(Topics),
     "collaborative_index": Table(Neighbours),
     "topic_index": Table(Neighbours),
-    "group_ids": Table(Strings),
     "repurchase": Table(Array),
     "waiting": Table(WaitingQueries),
+    "text_vectors": Table(TextVectors, folder="text_vectors"),
 }
 
 
@@ -69,9 +76,9 @@ class Artifacts:
     topics: Topics
     collaborative_index: Neighbours
     topic_index: Neighbours
-    group_ids: Strings | None = None  # of each product
     repurchase: Array | None = None  # (products,) the share of its buyers who bought it again
     waiting: WaitingQueries | None = None
+    text_vectors: TextVectors | None = None
 
     @classmethod
     def load(cls, release: Path, names: Iterable[str], snapshot: str = "tables") -> Self:
@@ -84,7 +91,7 @@ class Artifacts:
         )
 
     def save(self, release: Path, snapshot: str = "tables") -> None:
-        """The catalogue and the shoppers, which every snapshot shares, are written once."""
+        """Those that every snapshot shares are written once."""
         for name in TABLES:
             if not (path := _path(release, snapshot, name)).exists():
                 array_files.save(getattr(self, name), path)

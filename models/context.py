@@ -9,7 +9,7 @@ from maywant.models.artifacts import Artifacts
 from maywant.models.catalogue.products import Catalogue
 from maywant.models.catalogue.rules import Rules
 from maywant.models.core.arrays import Array
-from maywant.models.core.tasks import Task
+from maywant.models.core.tasks import Part, Task
 from maywant.models.live.trends import Trends
 from maywant.models.queries.pool import Pool
 from maywant.models.signals.shopper import Shopper
@@ -34,7 +34,7 @@ class ServingContext:
     trends: Trends
     rules: Rules
     networks: Mapping[Task, Scorer]
-    lacking: Mapping[Task, str]  # for each network that the data could not train, why
+    lacking: Mapping[Part, str]  # for each that the release lacks, why
     calendar: Calendar
     tap_rate: float
 

@@ -3,13 +3,16 @@
 import tomllib
 from datetime import date
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 
+import Stemmer
 from pydantic import BaseModel, Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
 from pydantic_settings import SettingsError as UnreadableVariable
 
 from maywant.models.core.errors import SettingsError
+
+TEXT_MODEL: Final = "Xenova/all-MiniLM-L6-v2"
 
 
 class ModelSettings(BaseModel):
@@ -19,8 +22,16 @@ class ModelSettings(BaseModel):
     conversion_hours: float = Field(24, gt=0, description="How long a click has to convert.")
     special_days: list[date] = Field([], description="Sale days and holidays, as UTC dates.")
     blocked_queries: list[str] = Field([], description="Phrases that are never suggested.")
+    language: str = Field("english", description='Of the catalogue, for stemming; or "none".')
     levels: int = Field(3, ge=1, le=6, description="Levels of the shopper-item hierarchy (L).")
     alpha: float = Field(5, gt=1, description="Nodes for each cluster of the next level (α).")
+
+    @field_validator("language")
+    @classmethod
+    def _has_a_stemmer(cls, name: str) -> str:
+        if name.lower() not in (known := [*Stemmer.algorithms(), "none"]):
+            raise ValueError(f"must be one of {', '.join(known)}")
+        return name.lower()
 
     def shape(self) -> dict[str, Any]:
         """What must be the same for one release to be fine-tuned from another."""
@@ -31,6 +42,10 @@ class Settings(BaseSettings, ModelSettings):
     model_config = SettingsConfigDict(env_prefix="MAYWANT_", env_ignore_empty=True, extra="forbid")
 
     data: dict[str, Any] = Field({}, description="How the shop's files map to the three tables.")
+    text_model: str = Field(
+        TEXT_MODEL,
+        description='A sentence model in ONNX: its name on the hub, a folder, or "none".',
+    )
     retention_days: float = Field(730, gt=0, description="How long the log keeps an event.")
     keep_releases: int = Field(5, ge=2, description="Releases kept for rolling back.")
     dask_address: str | None = Field(None, description="A Dask scheduler for the data stages.")

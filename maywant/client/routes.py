@@ -14,6 +14,7 @@ from maywant.models.api.replies import (
     CatalogueItem,
     CvrReply,
     EventsReply,
+    Facet,
     ItemsReply,
     Phrases,
     ReleaseInfo,
@@ -85,6 +86,7 @@ class Routes:
         query: str | None = None,
         *,
         k: int | None = None,
+        offset: int | None = None,
         item_ids: Sequence[str] | None = None,
         request_id: str | None = None,
         filters: Filters | Fields | None = None,
@@ -93,7 +95,7 @@ class Routes:
     ) -> Call[ItemsReply]:
         """Items for a query or for the shopper alone. A `request_id` records a tap."""
         body = _given(user_id=user_id, query=query, k=k, history=history, at=at)
-        body |= _given(item_ids=item_ids, request_id=request_id, filters=filters)
+        body |= _given(item_ids=item_ids, request_id=request_id, filters=filters, offset=offset)
         return Call("POST", "/v1/recommendations", ItemsReply, body)
 
     @route
@@ -142,6 +144,14 @@ class Routes:
     @route
     def delete_item(self, item_id: str) -> Call[None]:
         return Call("DELETE", f"/v1/items/{_segment(item_id)}")
+
+    @route
+    def categories(self) -> Call[list[Facet]]:
+        return Call("GET", "/v1/categories", list[Facet])
+
+    @route
+    def attributes(self) -> Call[dict[str, list[Facet]]]:
+        return Call("GET", "/v1/attributes", dict[str, list[Facet]])
 
     @route
     def phrases(self) -> Call[Phrases]:

@@ -9,6 +9,7 @@ from rich.text import Text
 
 from maywant.commands.terminal import plain, table_of
 from maywant.offline.reading import Summary, read_data
+from maywant.offline.reading.import_report import quoted
 
 _MAX_FILES = 10
 
@@ -41,12 +42,14 @@ def _sections(summary: Summary) -> list[tuple[str, Table]]:
         (it.rows, it.table, it.cause, f"{it.file}, row {it.row}: {it.example}")
         for it in summary.drops
     ]
+    unread = [(table, ", ".join(map(quoted, it))) for table, it in summary.unread_columns.items()]
     features = [(it.name, f"no: {it.lacks}" if it.lacks else "yes") for it in summary.features]
     return [
         ("Files", table_of(files, "file", "table", "rows")),
         ("Catalogue and profiles", table_of(contents)),
         ("Events", table_of(actions, "action", "rows", "shoppers", "first (UTC)", "last (UTC)")),
         ("Left out", table_of(drops, "rows", "table", "why", "first")),
+        ("Columns that are not read", table_of(unread)),
         ("Warnings", table_of(("-", warning) for warning in summary.warnings)),
         ("What these files can train", table_of(features)),
     ]

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Table
 
 from maywant.models.core.errors import MaywantError
-from maywant.models.core.tasks import Task
+from maywant.models.core.tasks import Part
 from maywant.models.migrations import open_home
 from maywant.models.releases.manifest import Manifest
 from maywant.models.settings import Settings
@@ -15,7 +15,8 @@ from maywant.offline.evaluation.metrics import NAMES
 from maywant.offline.execution.progress import Progress
 from maywant.offline.training.trainer import remembered_data, train
 
-_WITHOUT: dict[Task, str] = {
+_WITHOUT: dict[Part, str] = {
+    "text": "Searches match words, but not meaning",
     "suggest": "Queries are ranked by their path scores alone",
     "recommend": "Items for a query are ranked by text match and past clicks alone",
     "for_you": '"For you" lists are ranked by similarity and popularity alone',

@@ -18,7 +18,9 @@ from maywant.models.core.limits import (
     EARLIEST_TIME,
     FIRST_EPOCH,
     LATEST_TIME,
+    MAX_ATTRIBUTES,
     MAX_ID_LENGTH,
+    MAX_MARKUP_LENGTH,
     MAX_QUERY_LENGTH,
     MAX_TEXT_LENGTH,
 )
@@ -28,6 +30,14 @@ _NUMBER = re.compile(r"[+-]?\d+\.?\d*")
 
 def _digits(value: object) -> object:
     return str(value) if type(value) is int else value
+
+
+def _number_as_text(value: object) -> object:
+    return str(value).lower() if isinstance(value, int | float) else value
+
+
+def _listed(value: object) -> object:
+    return value if isinstance(value, list) else [] if value is None else [value]
 
 
 def _no_flag(value: object) -> object:
@@ -60,6 +70,12 @@ Time = Annotated[datetime, BeforeValidator(_no_small_number), AfterValidator(_in
 Number = BeforeValidator(_no_flag)
 Amount = Annotated[float, Field(ge=-1e15, le=1e15, allow_inf_nan=False), Number]
 Price = Annotated[float, Field(ge=0, le=1e15, allow_inf_nan=False), Number]
+Label = Annotated[str, Field(max_length=MAX_ID_LENGTH), BeforeValidator(_number_as_text)]
+Labels = Annotated[list[Label], Field(max_length=100, fail_fast=True)]
+Attributes = Annotated[
+    dict[Id, Annotated[Labels, BeforeValidator(_listed, json_schema_input_type=Label | Labels)]],
+    Field(max_length=MAX_ATTRIBUTES),
+]
 
 
 class Request(BaseModel):
@@ -85,3 +101,7 @@ class ItemUpdate(Request):
     price: Price | None = None
     in_stock: StrictBool | None = None
     image_url: Text | None = None
+    url: Text | None = None
+    barcode: Label | None = None
+    description: str | None = Field(None, max_length=MAX_MARKUP_LENGTH, description="Text or HTML.")
+    attributes: Attributes | None = Field(None, description="All of them, such as colour and size.")

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
-from maywant.models.core.tasks import Task
+from maywant.models.core.tasks import Part, Task
 
 # "popular" is the fallback: nothing is known of the shopper.
 Source = Literal["personal", "popular", "pinned"]
@@ -43,6 +43,14 @@ class Item:
     score: float
     price: float | None
     image_url: str | None
+    group_id: str | None = None
+    url: str | None = None
+
+
+@dataclass(slots=True)
+class Facet:
+    name: str
+    products: int
 
 
 @dataclass(slots=True)
@@ -55,6 +63,10 @@ class CatalogueItem:
     price: float | None
     in_stock: bool
     image_url: str | None
+    url: str | None
+    barcode: str | None
+    description: str | None
+    attributes: dict[str, list[str]]
 
 
 @dataclass(slots=True)
@@ -109,6 +121,8 @@ class SuggestionsReply:
 class ItemsReply:
     release: str
     items: list[Item]
+    total: int  # on all pages
+    corrected_query: str | None  # what was searched for, if not the query as typed
     source: Source
     degraded: bool
 
@@ -148,6 +162,6 @@ class ReleaseInfo:
     verdict: str
     parent: str | None = None
     metrics: dict[str, dict[str, float]] | None = None
-    lacking: dict[Task, str] | None = None
+    lacking: dict[Part, str] | None = None
     features: dict[Task, list[str]] | None = None
     outdated: dict[Task, str] | None = None

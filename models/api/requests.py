@@ -6,6 +6,7 @@ from pydantic import ConfigDict, Field, StrictBool, model_validator
 
 from maywant.models.api.fields import (
     Amount,
+    Attributes,
     Id,
     ItemUpdate,
     Number,
@@ -16,7 +17,7 @@ from maywant.models.api.fields import (
     Time,
 )
 from maywant.models.core.actions import Action
-from maywant.models.core.limits import MAX_BATCH, MAX_K
+from maywant.models.core.limits import MAX_BATCH, MAX_K, MAX_TOTAL
 
 Count = Annotated[int, Field(ge=1, le=MAX_K), Number]
 ItemIds = Annotated[list[Id], Field(max_length=MAX_BATCH, fail_fast=True)]
@@ -27,6 +28,7 @@ class Filters(Request):
     brands: list[Text] = Field([], max_length=100)
     min_price: Price | None = None
     max_price: Price | None = None
+    attributes: Attributes = Field({}, description="For each name, a value or a list of them.")
     exclude: list[Id] = Field([], max_length=MAX_BATCH, fail_fast=True, description="Item ids.")
     exclude_purchased: StrictBool = Field(False, description="All that the shopper has bought.")
 
@@ -90,6 +92,7 @@ class RecommendationsRequest(Question):
 
     query: Query | None = Field(None, description='Without it, a personal "for you" list.')
     k: Count = Field(20, description="With `item_ids`, all of them by default.")
+    offset: Annotated[int, Field(ge=0, le=MAX_TOTAL), Number] = Field(0, description="To skip.")
     item_ids: ItemIds | None = Field(None, description="Your own results, to be reordered.")
     request_id: Id | None = Field(None, description="Of the tapped card. Records the tap.")
     filters: Filters | None = None

@@ -1,18 +1,17 @@
 """Products: what a shop sells, with the sizes and colours of each in one row."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Final
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
 
 import numpy as np
+import orjson
 
-from maywant.models.core.arrays import NOT_STORED, Array, Strings, with_rows
-from maywant.models.core.keys import Vocabulary, key
-from maywant.models.text.lexicon import Lexicon, Probe
-from maywant.models.text.normalization import fold
-
-CATEGORY_DEPTH: Final = 5
+from maywant.models.catalogue.indexing import TEXT_FIELDS, Descriptions, Details, Variant, index
+from maywant.models.core.arrays import Array, Strings
+from maywant.models.core.keys import Vocabulary
+from maywant.models.text.lexicon import Lexicon
 
 
 @dataclass(frozen=True)
@@ -25,6 +24,24 @@ class Variants:
     in_stock: Array
     price: Array  # NaN if unknown
     listed: Array  # False if only events name it, or it has been deleted
+    texts: Strings  # each one's details, as JSON
+
+    def __len__(self) -> int:
+        return len(self.product)
+
+    def details(self, variant: int) -> dict[str, Any]:
+        found: dict[str, Any] = orjson.loads(self.texts[variant])
+        return found
+
+    def of_products(self, products: Array) -> Array:
+        """By product, and in each the listed ones first."""
+        rows = np.flatnonzero(np.isin(self.product, products))
+        return rows[np.lexsort((~self.listed[rows], self.product[rows]))]
+
+    def by_product(self, rows: Array) -> Iterator[tuple[int, list[Variant]]]:
+        """`rows` are in the order of their products."""
+        for product, own in groupby(rows.tolist(), self.product.item):
+            yield product, [Variant(row, self.ids[row], self.details(row)) for row in own]
 
 
 @dataclass(frozen=True)
@@ -37,41 +54,6 @@ class Offers:
 
 
 @dataclass(frozen=True)
-class Descriptions:
-    titles: Strings
-    categories: Strings
-    brands: Strings
-    image_urls: Strings
-    category: Array  # the label of the whole path
-    ancestors: Array  # (products, CATEGORY_DEPTH) the labels of "A", "A > B", ...
-    brand: Array
-
-    @cached_property
-    def ancestors_by_depth(self) -> Array:
-        """A filter scans one depth, which is ten times faster where that is contiguous."""
-        return np.ascontiguousarray(self.ancestors.T)
-
-    def with_rows(self, rows: Array, new: "Descriptions") -> "Descriptions":
-        return Descriptions(
-            self.titles.with_rows(rows, new.titles),
-            self.categories.with_rows(rows, new.categories),
-            self.brands.with_rows(rows, new.brands),
-            self.image_urls.with_rows(rows, new.image_urls),
-            with_rows(self.category, rows, new.category),
-            with_rows(self.ancestors, rows, new.ancestors),
-            with_rows(self.brand, rows, new.brand),
-        )
-
-
-@dataclass(frozen=True)
-class Additions:
-    """Products that were added or renamed after training."""
-
-    rows: Array
-    lexicon: Lexicon
-
-
-@dataclass(frozen=True)
 class Catalogue:
     vocabulary: Vocabulary  # item ids and group ids to products
     keys: Array  # of each product's group id, or else of its item id
@@ -79,7 +61,6 @@ class Catalogue:
     offers: Offers
     about: Descriptions
     lexicon: Lexicon
-    additions: Additions | None = field(default=None, metadata=NOT_STORED)
 
     def __len__(self) -> int:
         return len(self.offers.in_stock)
@@ -87,19 +68,29 @@ class Catalogue:
     def item_id(self, product: int) -> str:
         return self.variants.ids[self.offers.variant.item(product)]
 
-    def search(self, probe: Probe, most: int, allowed: Array) -> Array:
-        rows = self.lexicon.search(probe, most, allowed)
-        if self.additions:
-            added = self.additions.lexicon.search(probe, most // 2, allowed[self.additions.rows])
-            rows = np.append(rows, self.additions.rows[added])
-        return rows
+    def acted_on(self, product: int, variant: int) -> tuple[str | None, str | None]:
+        """The id and the title of what an event named."""
+        details = self.variants.details(variant or self.offers.variant.item(product))
+        item_id = self.variants.ids[variant] or details.get("group_id") or self.item_id(product)
+        title = details.get("title") if variant else None
+        return item_id or None, title or self.about.titles[product] or None
 
 
-def label(name: str | None) -> int:
-    """A brand or category path as a number, whatever its case and spacing; 0 for none."""
-    if not name:
-        return 0
-    return key(">".join(part.strip() for part in fold(name).split(">"))) % (2**31 - 1) + 1
+def details_in(row: Details) -> dict[str, Any]:
+    """An empty text is none."""
+    return {name: value for name in TEXT_FIELDS if (value := row.get(name))}
+
+
+def as_texts(details: Iterable[Details]) -> Strings:
+    return Strings.of(orjson.dumps(it).decode() for it in details)
+
+
+def catalogue_of(
+    vocabulary: Vocabulary, keys: Array, variants: Variants, language: str
+) -> Catalogue:
+    found = index(variants.by_product(variants.of_products(np.arange(len(keys)))))
+    offers = offers_of(variants, len(keys))
+    return Catalogue(vocabulary, keys, variants, offers, found.about, found.lexicon(language))
 
 
 def offers_of(variants: Variants, size: int) -> Offers:
@@ -113,43 +104,3 @@ def offers_of(variants: Variants, size: int) -> Offers:
     np.minimum.at(chosen, product[cheapest], cheapest)
     chosen = chosen.astype(np.int32)
     return Offers(variants.in_stock[chosen], chosen, variants.price[chosen])
-
-
-def describe(
-    titles: Sequence[str | None],
-    categories: Sequence[str | None],
-    brands: Sequence[str | None],
-    image_urls: Sequence[str | None],
-) -> tuple[Descriptions, Lexicon]:
-    paths = {name: _path_labels(name) for name in set(categories)}
-    brand_labels = {name: label(name) for name in set(brands)}
-    about = Descriptions(
-        titles=Strings.of(titles),
-        image_urls=Strings.of(image_urls),
-        categories=Strings.of(categories),
-        brands=Strings.of(brands),
-        category=np.array([paths[name][-1] for name in categories], np.int32),
-        ancestors=np.array([paths[name] for name in categories], np.int32),
-        brand=np.array([brand_labels[name] for name in brands], np.int32),
-    )
-    tags = [
-        f"{_unless_in(brand, title)} {_searchable(category)}"
-        for title, category, brand in zip(titles, categories, brands, strict=True)
-    ]
-    return about, Lexicon.of([title or "" for title in titles], tags)
-
-
-def _path_labels(category: str | None) -> list[int]:
-    parts = (category or "").split(">")
-    ancestors = [label(">".join(parts[:depth])) for depth in range(1, CATEGORY_DEPTH)]
-    return [*ancestors, label(category)]
-
-
-def _unless_in(brand: str | None, title: str | None) -> str:
-    return "" if not brand or brand in (title or "") else brand
-
-
-def _searchable(category: str | None) -> str:
-    """A category's names, the most specific first, without codes such as abcat0701002."""
-    names = reversed((category or "").split(">"))
-    return " ".join(name for name in names if sum(map(str.isdigit, name)) < 3)

@@ -6,9 +6,12 @@ from typing import Any, Final
 
 import numpy as np
 
+from maywant.models.api.fields import ItemUpdate
+from maywant.models.catalogue.indexing import PRODUCT_FIELDS, stored_attributes
 from maywant.models.catalogue.products import Catalogue
 from maywant.models.core.arrays import Array
 from maywant.models.core.keys import key
+from maywant.models.text.markup import plain_text
 
 # For each field of one item, when it was last set and to what. The time of `item_id` is that of
 # the item's first update.
@@ -17,12 +20,17 @@ ItemChanges = dict[str, Changes]
 # A field of our own: True where an update added the item, and False where it was deleted. Once a
 # file lists an added item it is None, with that file's time, and the item leaves with the file.
 PRESENT: Final = "present"
-TEXT_FIELDS = {
-    "title": "titles",
-    "category": "categories",
-    "brand": "brands",
-    "image_url": "image_urls",
-}
+VECTOR: Final = "vector"  # another of our own: `TextVectors.stored` for the item's new text
+
+
+def as_row(update: ItemUpdate) -> dict[str, Any]:
+    """Its fields as the items table holds them."""
+    row = update.model_dump(exclude_unset=True)
+    if update.description:
+        row["description"] = plain_text(update.description)
+    if update.attributes is not None:
+        row["attributes"] = stored_attributes(update.attributes)
+    return row
 
 
 def with_rows_applied(
@@ -59,29 +67,30 @@ class Baseline:
     listed: Array  # by variant
     since: int
 
+    def has(self, variant: int) -> bool:
+        return 0 < variant < len(self.listed)
+
     def in_force(self, variant: int, changes: Changes) -> dict[str, Any] | None:
-        is_listed = variant < len(self.listed) and self.listed.item(variant)
+        is_listed = self.has(variant) and self.listed.item(variant)
         return in_force(changes, is_listed=is_listed, since=self.since)
 
     def had_it_stayed(self, variant: int, changes: Changes) -> dict[str, Any]:
         return self.in_force(variant, changes | {PRESENT: (0, True)}) or {}
 
 
-def texts_of(catalogue: Catalogue, product: int) -> dict[str, str | None]:
-    row = product if product < len(catalogue) else 0
-    return {name: getattr(catalogue.about, column)[row] for name, column in TEXT_FIELDS.items()}
-
-
 def for_each_variant(catalogue: Catalogue, update: dict[str, Any]) -> list[dict[str, Any]]:
-    """A group's id stands for all its variants, and texts belong to the whole product."""
-    name = key(update["item_id"])
-    product, variant = catalogue.vocabulary.row(name), catalogue.variants.vocabulary.row(name)
-    shared = {k: v for k, v in update.items() if k in TEXT_FIELDS or not variant}
+    """A group's id stands for all its variants, and some fields belong to the whole product."""
+    name, variants = key(update["item_id"]), catalogue.variants
+    product, variant = catalogue.vocabulary.row(name), variants.vocabulary.row(name)
+    is_a_group = product and not variant
+    shared = update if is_a_group else {k: v for k, v in update.items() if k in PRODUCT_FIELDS}
+    product = product or catalogue.vocabulary.row(key(update.get("group_id")))
     if not product or not shared:
         return [update]
-    siblings = np.flatnonzero(catalogue.variants.product == product).tolist()
-    rows = [shared | {"item_id": catalogue.variants.ids[row]} for row in siblings if row != variant]
-    return [*rows, update] if variant else rows
+    siblings = np.flatnonzero(variants.product == product).tolist()
+    ids = [variants.ids[row] for row in siblings if row != variant]
+    rows = [shared | {"item_id": item_id} for item_id in ids if item_id]
+    return rows if is_a_group else [*rows, update]
 
 
 def rows_for(catalogue: Catalogue, updates: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:

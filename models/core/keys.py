@@ -52,8 +52,16 @@ class Vocabulary:
 
     def extended(self, keys: Array, rows: Array) -> "Vocabulary":
         """With further keys, none of which is here yet."""
+        if not len(keys):
+            return self
         order = np.argsort(keys)
         places = self.keys.searchsorted(keys[order])
         return Vocabulary(
             np.insert(self.keys, places, keys[order]), np.insert(self.rows, places, rows[order])
         )
+
+    def without(self, keys: Array) -> "Vocabulary":
+        if not len(keys):
+            return self
+        kept = ~np.isin(self.keys, keys)
+        return Vocabulary(self.keys[kept], self.rows[kept])

@@ -9,3 +9,6 @@ POINTWISE: Final = ("cvr", "ctr", "intention")  # probabilities; the others rank
 ENTITIES: Final = ("words", "categories", "vectors")  # shared by the examples of a batch
 BY_STEP: Final = ("steps", "actions", "hours")
 BY_CANDIDATE: Final = ("prior", "wide", "candidates", "item_levels")
+
+
+Part = Task | Literal["text"]  # that a release can lack: a network, or the text encoder

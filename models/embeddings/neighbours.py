@@ -14,10 +14,10 @@ _EXACT_UP_TO = 8_000
 _PROBED_LISTS = 8
 
 
-def _index_bytes(vectors: Array) -> Array:
+def _index_bytes(vectors: Array, codes: str) -> Array:
     rows = np.flatnonzero(vectors.any(1))
     points = np.ascontiguousarray(vectors[rows], np.float32)
-    layout = "IDMap,Flat" if len(rows) <= _EXACT_UP_TO else f"IVF{math.isqrt(len(rows))},Flat"
+    layout = "IDMap,Flat" if len(rows) <= _EXACT_UP_TO else f"IVF{math.isqrt(len(rows))},{codes}"
     index = faiss.index_factory(vectors.shape[1], layout, faiss.METRIC_INNER_PRODUCT)
     if not index.is_trained:
         index.nprobe = _PROBED_LISTS
@@ -34,8 +34,9 @@ class Neighbours:
     saved: Array  # faiss reads it in place, so workers share the memory
 
     @classmethod
-    def of(cls, vectors: Array) -> Self:
-        return cls(_index_bytes(vectors))
+    def of(cls, vectors: Array, codes: str = "Flat") -> Self:
+        """`codes` is faiss's name for how a large index holds its vectors."""
+        return cls(_index_bytes(vectors, codes))
 
     def __post_init__(self) -> None:
         _ = self._index  # a release that faiss cannot read must fail now, not in a request

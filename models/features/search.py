@@ -8,8 +8,10 @@ from maywant.models.embeddings.vectors import DIMENSIONS
 from maywant.models.features.contract import Columns, shared
 from maywant.models.retrieval.past_clicks import AS_POOLED, AS_TYPED
 from maywant.models.retrieval.search import SearchCandidates
-from maywant.models.text.lexicon import WIDTH
+from maywant.models.text.terms import WIDTH
 
+_MEANING_PRIOR = 8  # half a cosine weighs as much as holding all the query's words
+_SALES_PRIOR = 3  # among those that hold them all, it outweighs the wording of a title
 _PERSONAL_PRIOR = 0.6  # enough to tell paper rolls from bread rolls, not to outweigh a missing word
 
 
@@ -23,7 +25,14 @@ def _relevance(context: Context, items: SearchCandidates) -> Array:
     by_clicks = np.bincount(places, items.search.clicks.weight * there, len(items))
     score: Array = 4 * items.text.coverage**2 + items.text.explained + np.log1p(30 * by_clicks)
     score += _PERSONAL_PRIOR * items.vectors @ context.shopper_embedding.recent[1]
+    score += _MEANING_PRIOR * items.cosines
+    score += _SALES_PRIOR * items.text.coverage**2 * context.trends.sales_rank(items.rows)
     return score
+
+
+def text_similarity(_: Context, items: SearchCandidates) -> Columns:
+    """By the text encoder; and how far that falls short of the best candidate's."""
+    return [items.cosines, items.cosines.max() - items.cosines]
 
 
 def text_match(_: Context, items: SearchCandidates) -> Columns:

@@ -55,9 +55,10 @@ FOR_YOU: Final = FeatureSet(
 )
 
 RECOMMEND: Final = FeatureSet(
-    prior=Feature(search.relevance, "catalogue", "clicks", "embeddings"),
+    prior=Feature(search.relevance, "catalogue", "clicks", "counts", "embeddings", version=2),
     wide=[
-        Feature(search.text_match, "catalogue"),
+        Feature(search.text_match, "catalogue", version=2),
+        Feature(search.text_similarity, "text_vectors"),
         Feature(search.click_shares, "clicks"),
         Feature(search.similar_query_clicks, "clicks", "past_queries"),
         Feature(search.query_similarity, "pool", "embeddings"),

@@ -49,10 +49,11 @@ def _actions_behind(
 def _step(context: Context, action: int) -> Step:
     shopper = context.shopper
     product, row = int(shopper.item[action]), int(context.history_rows[action])
+    item_id, title = context.catalogue.acted_on(product, int(shopper.variant[action]))
     return Step(
         action=ACTIONS[shopper.action[action]],
         timestamp=moment(shopper.now - int(shopper.age[action])),
-        item_id=context.catalogue.item_id(product) if product else None,
-        title=context.catalogue.about.titles[product] or None,
+        item_id=item_id,
+        title=title,
         query=context.pool.queries.texts[row] if row and shopper.query[action] else None,
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 from typing import Final
 
@@ -9,16 +10,20 @@ import numpy as np
 
 from maywant.models.api.replies import Because, Source, Suggestion
 from maywant.models.context import Context
-from maywant.models.core.arrays import Array, softmax
+from maywant.models.core.arrays import Array, locate, softmax
 from maywant.models.core.clock import VISIT
+from maywant.models.core.keys import mixed
 from maywant.models.features.sets import logits
 from maywant.models.flows.explain import explain
 from maywant.models.flows.recommend import finds_items
 from maywant.models.queries.metapath import ReadLists
+from maywant.models.queries.pool import TEXT_WORDS
 from maywant.models.retrieval.queries import MOST_CANDIDATES, QueryCandidates, query_candidates
-from maywant.models.text.normalization import stem, words
+from maywant.models.text.normalization import query_key, stem, words
+from maywant.models.text.terms import terms_of
 
 EXPLORED: Final = 8  # an exploring card shuffles this many of the best
+_PLACES = mixed(np.arange(1, TEXT_WORDS + 1))  # weights that make one key of a query's terms
 
 
 @dataclass(frozen=True)
@@ -75,10 +80,24 @@ def _scores(context: Context, candidates: QueryCandidates) -> Array:
     if not len(candidates):
         return np.zeros(0)
     scores = logits("suggest", context, candidates)
-    boosts = context.rules.query_boosts
-    return softmax(
-        boosts.added_to(scores, candidates.rows, context.pool.mapping.spellings[boosts.targets])
-    )
+    if boosts := context.rules.query_boosts:
+        scores = scores + _boosts(context, candidates.rows, boosts)
+    return softmax(scores)
+
+
+def _boosts(context: Context, rows: Array, boosts: dict[str, float]) -> Array:
+    """A rule finds its pool query by any spelling that the pool knows, or else by its words."""
+    pool, (spellings, terms) = context.pool, _forms(tuple(boosts))
+    named, added = pool.mapping.spellings[spellings], np.array(list(boosts.values()))
+    alike = mixed(pool.queries.words[rows]) @ _PLACES == terms[:, None]
+    found: Array = added @ np.where(named[:, None], rows == named[:, None], alike)
+    return found
+
+
+@lru_cache(maxsize=4)
+def _forms(queries: tuple[str, ...]) -> tuple[Array, Array]:
+    terms = np.array([terms_of(query, TEXT_WORDS) for query in queries], np.uint32)
+    return np.fromiter(map(query_key, queries), np.uint64), mixed(terms) @ _PLACES
 
 
 def _pinned(context: Context, most: int) -> dict[str, int]:
@@ -88,12 +107,16 @@ def _pinned(context: Context, most: int) -> dict[str, int]:
         return pinned
     just_searched = (shopper.age <= VISIT) & (shopper.query != 0)
     taken = {*shopper.query[just_searched].tolist(), *context.history_rows[just_searched].tolist()}
-    for key, query in context.rules.pinned_queries.items():
-        if len(pinned) < most and key not in taken and _finds_items(context, key, query):
-            row = context.pool.row(key)
+    latest = shopper.item[(shopper.item > 0) & (shopper.age <= VISIT)][:1]
+    for pin in context.rules.pinned_queries:
+        if len(pinned) == most:
+            break
+        is_due = pin.after is None or locate(pin.after, latest)[1].any()
+        if is_due and pin.key not in taken and _finds_items(context, pin.key, pin.text):
+            row = context.pool.row(pin.key)
             if not row or row not in taken:
-                pinned[query] = row
-                taken.add(row)
+                pinned[pin.text] = row
+                taken |= {pin.key, row}
     return pinned
 
 
@@ -116,8 +139,7 @@ def _fit_to_show(
         if row in taken or rules.blocked_queries.blocks(query):
             continue
         products = pooled.items[row]
-        on_sale = products[rules.allowed[products]].tolist()
-        if not set(on_sale).difference(rules.for_items(query).blocked):
+        if not rules.for_query(query).allowed.products[products].any():
             continue
         if context.pool.mapping.from_catalogue:
             # No clicks say which phrases share an intent, but "dessert" ends "frozen dessert".

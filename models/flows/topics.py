@@ -42,8 +42,8 @@ def topic_detail(artifacts: Artifacts, rules: Rules, topic: int) -> TopicDetail 
         parent=int(topics.parent[topic]) or None,
         queries=list(_queries(topics, rules, topic)),
         items=[
-            item_reply(artifacts.catalogue, *pair)
-            for pair in zip(products, typicality, strict=True)
+            item_reply(artifacts.catalogue, artifacts.catalogue.offers.variant.item(product), score)
+            for product, score in zip(products, typicality, strict=True)
         ],
     )
 

@@ -1,114 +1,79 @@
 """Lays catalogue updates over a release, so that they hold before the next training."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from maywant.models.artifacts import Artifacts
-from maywant.models.catalogue.products import Additions, Catalogue, Variants, describe, offers_of
-from maywant.models.catalogue.updates import TEXT_FIELDS, Baseline, ItemChanges, texts_of
-from maywant.models.core.arrays import Array, Strings, with_rows
-from maywant.models.core.keys import keys
+from maywant.models.catalogue.categories import main_path
+from maywant.models.catalogue.indexing import index
+from maywant.models.catalogue.products import Catalogue
+from maywant.models.catalogue.updates import VECTOR, Baseline, ItemChanges
+from maywant.models.core.arrays import Array, with_rows
+from maywant.models.core.keys import key
+from maywant.models.embeddings.text_vectors import product_text
 from maywant.models.embeddings.vectors import DIMENSIONS, Hierarchy, cold_start_vectors
-from maywant.models.text.lexicon import WIDTH
+from maywant.models.live.variants import with_variants
+from maywant.models.text.lexicon import Lexicon
+from maywant.models.text.terms import WIDTH
 
 _MOST_PEERS = 50  # that stand for a category
 
 
-@dataclass(frozen=True)
-class _Row:
-    variant: int
-    product: int
-    values: dict[str, Any]
-
-
 def with_updates(artifacts: Artifacts, changes: ItemChanges, baseline: Baseline) -> Artifacts:
+    """`changes` has all that has ever changed of its items. Earlier updates may be in place."""
     if not changes:
         return artifacts
-    catalogue, rows = _with_rows(artifacts.catalogue, changes, baseline)
-    texts: dict[int, dict[str, str | None]] = {}
-    for row in rows:
-        if row.product >= len(artifacts.catalogue) or row.values.keys() & TEXT_FIELDS:
-            before = texts_of(artifacts.catalogue, row.product)
-            after = texts.get(row.product, before) | {
-                name: row.values[name] for name in row.values.keys() & TEXT_FIELDS
-            }
-            if after != before or row.product >= len(artifacts.catalogue):
-                texts[row.product] = after
-    if not texts:
+    catalogue, retold = with_variants(artifacts.catalogue, changes, baseline)
+    if not len(retold):
         return replace(artifacts, catalogue=catalogue)
-
-    products = np.array(list(texts))
-    about, lexicon = describe(*([found[name] for found in texts.values()] for name in TEXT_FIELDS))
-    indexed = replace(
-        catalogue.lexicon, texts=catalogue.lexicon.texts.with_rows(products, lexicon.texts)
-    )
-    catalogue = replace(
-        catalogue, about=catalogue.about.with_rows(products, about), lexicon=indexed
-    )
+    catalogue, texts = _indexed_again(catalogue, retold), artifacts.text_vectors
+    if texts:
+        stored = dict(own[VECTOR][1] for own in changes.values() if VECTOR in own)
+        about = catalogue.about
+        said = [product_text(about.titles[row], about.categories[row]) for row in retold.tolist()]
+        texts = texts.with_texts(retold, said, stored)
+    updated = replace(artifacts, catalogue=catalogue, text_vectors=texts)
     new = np.arange(len(artifacts.catalogue), len(catalogue))
-    updated = replace(
-        artifacts, catalogue=replace(catalogue, additions=Additions(products, lexicon))
-    )
     return _with_vectors(updated, new) if len(new) else updated
 
 
-def _with_rows(
-    base: Catalogue, changes: ItemChanges, baseline: Baseline
-) -> tuple[Catalogue, list[_Row]]:
-    """With rows for new variants and products, and with the new prices and stock."""
-    variants = base.variants
-    known = zip(changes.items(), variants.vocabulary[keys(changes)].tolist(), strict=True)
-    # None for an item that has gone. One that never came needs no row.
-    holding = {
-        name: values
-        for (name, given), variant in known
-        if (values := baseline.in_force(variant, given)) is not None or variant
-    }
-    item_keys = keys(holding)
-    variant_rows = variants.vocabulary[item_keys]
-    new = np.flatnonzero(variant_rows == 0)
-    ids = list(holding)
-    new_ids = [ids[place] for place in new]
-    variant_rows[new] = len(variants.product) + np.arange(len(new))
+def with_text_vectors(artifacts: Artifacts, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Updates, each with the vector of the text that it may give its product."""
+    if not (vectors := artifacts.text_vectors):
+        return rows
+    catalogue, stored = artifacts.catalogue, cache(vectors.stored)
 
-    group_keys = keys((holding[name] or {}).get("group_id") or name for name in new_ids)
-    added = np.array([*dict.fromkeys(group_keys[base.vocabulary[group_keys] == 0].tolist())], "u8")
-    vocabulary = base.vocabulary.extended(added, len(base) + np.arange(len(added)))
-    product = np.append(variants.product, vocabulary[group_keys])
-    unnamed = new[vocabulary[item_keys[new]] == 0]
-    vocabulary = vocabulary.extended(item_keys[unnamed], product[variant_rows[unnamed]])
+    def with_vector(row: dict[str, Any]) -> dict[str, Any]:
+        if "title" not in row and "category" not in row:
+            return row
+        product = catalogue.vocabulary.row(key(row["item_id"]))
+        variant = catalogue.variants.vocabulary.row(key(row["item_id"]))
+        title, category = catalogue.about.titles[product], catalogue.about.categories[product]
+        old = product_text(title, category)
+        if catalogue.variants.details(variant).get("title", title) == title:
+            title = row.get("title", title)
+        new = product_text(title, main_path(row.get("category", category)))
+        return row if new == old else row | {VECTOR: stored(new)}
 
-    in_stock = np.append(variants.in_stock, np.ones(len(new), bool))
-    price = np.append(variants.price, np.full(len(new), np.nan))
-    listed, rows = np.append(variants.listed, np.ones(len(new), bool)), []
-    for variant, (name, values) in zip(variant_rows.tolist(), holding.items(), strict=True):
-        if values is None:
-            in_stock[variant] = listed[variant] = False
-            # It can still be scored, and alike by workers that started before and after it went.
-            price[variant] = baseline.had_it_stayed(variant, changes[name]).get(
-                "price", price[variant]
-            )
-            continue
-        if "in_stock" in values or not listed[variant]:
-            in_stock[variant], listed[variant] = values.get("in_stock", True), True
-        if "price" in values:
-            price[variant] = values["price"]
-        rows.append(_Row(variant, int(product[variant]), values))
-    updated = Variants(
-        variants.vocabulary.extended(item_keys[new], variant_rows[new]),
-        variants.ids.with_rows(variant_rows[new], Strings.of(new_ids)),
-        product,
-        in_stock,
-        price,
-        listed,
+    return list(map(with_vector, rows))
+
+
+def _indexed_again(catalogue: Catalogue, products: Array) -> Catalogue:
+    variants, lexicon = catalogue.variants, catalogue.lexicon
+    rows = variants.of_products(products)
+    found = index(variants.by_product(rows))
+    lexicon = Lexicon(
+        lexicon.texts.with_rows(products, found.texts),
+        lexicon.products.with_rows(products, found.products, len(catalogue)),
+        lexicon.variants.with_rows(rows, found.variants, len(variants)),
+        lexicon.dictionary.with_words(found.words),
     )
-    offers = offers_of(updated, len(base) + len(added))
-    product_keys = np.append(base.keys, added) if len(added) else base.keys
     return replace(
-        base, vocabulary=vocabulary, keys=product_keys, variants=updated, offers=offers
-    ), rows
+        catalogue, about=catalogue.about.with_rows(products, found.about), lexicon=lexicon
+    )
 
 
 def _with_vectors(artifacts: Artifacts, new: Array) -> Artifacts:

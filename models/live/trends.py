@@ -19,6 +19,7 @@ from maywant.models.signals.counts import ITEM_HALF_LIVES, Counts, decay
 TRENDING: Final = 200
 _POPULAR_ITEMS = 2_000
 _SMOOTHING = 5
+_TELLING = 4  # the logarithm of as many actions as make a best seller in the smallest shop
 
 
 def share_weights(totals: Array, usual: Array) -> Array:
@@ -72,7 +73,7 @@ class Trends:
 
     def prepare(self) -> None:
         """Work out now what the first request would otherwise wait for."""
-        _ = self.trending, self._items_by_popularity
+        _ = self.trending, self._items_by_popularity, self._sales_ranks
 
     @cached_property
     def _search_weights(self) -> list[Array]:
@@ -106,18 +107,35 @@ class Trends:
         return largest(self.popularity[1:] - 1e-12 * np.arange(1, len(self.pool)), TRENDING) + 1
 
     @cached_property
-    def _items_by_popularity(self) -> Array:
+    def _item_shares(self) -> Array:
         items = self.counts.items
         weights = np.tile(self.item_share_weights.mean(1), items.shape[1])
-        scores = items.reshape(len(items), -1) @ weights
-        top = largest(scores, _POPULAR_ITEMS)
-        return top[np.lexsort((top, -scores[top]))]
+        shares: Array = items.reshape(len(items), -1) @ weights
+        return shares
+
+    @cached_property
+    def _items_by_popularity(self) -> Array:
+        top = largest(self._item_shares, _POPULAR_ITEMS)
+        return top[np.lexsort((top, -self._item_shares[top]))]
 
     def popular_items(self, allowed: Array, count: int) -> Array:
-        """The most popular of the `allowed` products, then others if those are too few."""
+        """The most popular of the `allowed` products first."""
         ranked = self._items_by_popularity
         found: Array = ranked[allowed[ranked]][:count]
-        return found if len(found) == count else np.append(found, allowed.nonzero()[0][:count])
+        if len(found) == count:
+            return found
+        rows = allowed.nonzero()[0]
+        return rows[np.argsort(-self.sales_rank(rows), kind="stable")[:count]]
+
+    @cached_property
+    def _sales_ranks(self) -> Array:
+        actions = np.log1p(self._item_shares * self.counts.item_totals[:, -1].sum())
+        ranks: Array = actions / max(actions.max(), _TELLING)
+        return ranks
+
+    def sales_rank(self, rows: Array) -> Array:
+        """From 0 for a product that nobody has touched to 1 for the best seller."""
+        return self._sales_ranks.take(rows * (rows < len(self._sales_ranks)))
 
     def item_counts(self, rows: Array) -> Array:
         """(rows, ITEM_ACTIONS, half-lives); zero for a product newer than these counts."""

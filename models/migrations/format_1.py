@@ -15,7 +15,8 @@ import sqlalchemy as sa
 
 from maywant.models.api.experiments import Experiment
 from maywant.models.api.rules import Rule
-from maywant.models.catalogue.updates import PRESENT, TEXT_FIELDS, ItemChanges, with_rows_applied
+from maywant.models.catalogue.indexing import TEXT_FIELDS
+from maywant.models.catalogue.updates import PRESENT, ItemChanges, with_rows_applied
 from maywant.models.controls.experiments import insert_experiment
 from maywant.models.controls.item_updates import write_changes
 from maywant.models.core.errors import HomeError
@@ -76,7 +77,7 @@ def stage(home: Home, staging: Staging) -> None:
 def _item_row(row: dict[str, Any]) -> dict[str, Any]:
     """Any row added an unknown item, and a null erased a value. Now neither does."""
     given = {name: value for name, value in row.items() if value is not None}
-    return given | ({PRESENT: True} if given.keys() & {*TEXT_FIELDS, "group_id"} else {})
+    return given | ({PRESENT: True} if given.keys() & {*TEXT_FIELDS} else {})
 
 
 @dataclass

@@ -7,11 +7,14 @@ from typing import Any
 import orjson
 from safetensors.numpy import load_file, save_file
 
+from maywant.models.artifacts import TABLES
 from maywant.models.core.tasks import Task
 from maywant.models.features.contract import FeatureUse
 from maywant.models.features.sets import FEATURES
+from maywant.models.migrations.format_1_tables import rebuilt
 from maywant.models.migrations.staging import Staging
-from maywant.models.releases.manifest import MANIFEST, SEAL, Manifest, checksum
+from maywant.models.releases.manifest import MANIFEST, SEAL, Manifest, checksum, checksums
+from maywant.models.storage import array_files
 
 _MOVED = {
     "tables/pool/entries": "tables/pool/queries",
@@ -46,6 +49,8 @@ def stage(folder: Path, staging: Staging) -> None:
     sums = {_new_name(name): digest for name, digest in old["checksums"].items()}
     for source, target in _MOVED.items():
         staging.move(folder / source, folder / target)
+    for place, table in rebuilt(folder).items():
+        sums = _with_table(folder, place, table, sums, staging)
     tasks = [task for task in _FEATURES if f"networks/{task}.onnx" in sums]
     for task in tasks:
         for kind, rewrite in (("onnx", _rewrite_graph), ("safetensors", _rewrite_weights)):
@@ -53,13 +58,28 @@ def stage(folder: Path, staging: Staging) -> None:
             rewrite(folder / name, draft := staging.draft(folder / name))
             sums[name] = checksum(draft)
     new = {
-        "tables": dict.fromkeys(_TABLES.split(), 1),
+        "tables": {name: TABLES[name].version for name in _TABLES.split()},
         "features": {task: _uses(task) for task in tasks},
         "checksums": sums,
     }
     manifest = Manifest(**{name: value for name, value in old.items() if name != "format"} | new)
     manifest.write(draft := staging.draft(folder / MANIFEST))
     staging.draft(folder / SEAL).write_text(checksum(draft))
+
+
+def _with_table(
+    folder: Path, place: str, table: Any, sums: dict[str, str], staging: Staging
+) -> dict[str, str]:
+    """The checksums, once `table` has taken that place."""
+    array_files.save(table, (drafts := staging.new_folder()) / place)
+    new, old = checksums(drafts), [name for name in sums if name.startswith(place)]
+    for name, digest in new.items():
+        if digest != sums.get(name):
+            staging.move(drafts / name, folder / name)
+    for name in old:
+        if name not in new:
+            staging.remove(folder / name)
+    return {name: digest for name, digest in sums.items() if name not in old} | new
 
 
 def _verified_manifest(folder: Path) -> dict[str, Any] | None:

@@ -2,6 +2,7 @@
 
 import shutil
 from pathlib import Path
+from tempfile import mkdtemp
 
 from maywant.models.storage.documents import Document
 from maywant.models.storage.files import sync
@@ -25,12 +26,20 @@ class Staging:
         self.move(draft := self.folder / f"{len(self._moves)}-{target.name}", target)
         return draft
 
+    def new_folder(self) -> Path:
+        """For drafts that are then moved one by one."""
+        self.folder.mkdir(exist_ok=True)
+        return Path(mkdtemp(dir=self.folder))
+
+    def remove(self, path: Path) -> None:
+        self.move(path, self.folder / f"{len(self._moves)}-removed")
+
     def move(self, source: Path, target: Path) -> None:
         """Nothing may be moved to a place that an earlier move has emptied."""
         self._moves.append((source, target))
 
     def commit(self) -> None:
-        for path in self.folder.iterdir():
+        for path in self.folder.rglob("*"):
             sync(path)
         moves = [
             (str(source.relative_to(self._home)), str(target.relative_to(self._home)))

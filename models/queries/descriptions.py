@@ -6,23 +6,23 @@ import numpy as np
 from scipy import sparse
 
 from maywant.models.catalogue.products import Catalogue
+from maywant.models.catalogue.search import product_hits
 from maywant.models.core.arrays import Array, Matrix, Strings
 from maywant.models.core.matrices import members, row_maxima, top_columns
 from maywant.models.embeddings.vectors import Embeddings, unit_halves
 from maywant.models.queries.pool import TEXT_WORDS, TOP_CATEGORIES, TOP_ITEMS, PoolQueries
-from maywant.models.text.lexicon import terms_of
-from maywant.models.text.matching import match
-
-_WHOLE_MATCH = 0.99
+from maywant.models.text.postings import FULL
+from maywant.models.text.probe import literal
+from maywant.models.text.terms import terms_of
 
 
 def found_by_title(catalogue: Catalogue, query: str) -> Array:
     """Products in stock that hold every word of the query, as typed."""
-    probe = catalogue.lexicon.probe(query)
-    rows = catalogue.search(probe, 4 * TOP_ITEMS, catalogue.offers.in_stock)
-    if len(rows):
-        rows = rows[match(probe, catalogue.lexicon.texts, rows).cover.min(0) > _WHOLE_MATCH]
-    return np.unique(rows)
+    probe = literal(query, catalogue.lexicon)
+    cover = product_hits(catalogue, probe, catalogue.variants.in_stock).cover
+    rows = np.flatnonzero((cover.min(0) == FULL) & catalogue.offers.in_stock)
+    shortest = np.argsort(catalogue.lexicon.texts.shape[rows, 0], kind="stable")
+    return np.sort(rows[shortest[: 4 * TOP_ITEMS]])
 
 
 def describe_queries(

@@ -9,7 +9,7 @@ from xxhash import xxh3_128
 
 from maywant.models.artifacts import TABLES
 from maywant.models.core.errors import HomeError
-from maywant.models.core.tasks import Task
+from maywant.models.core.tasks import Part, Task
 from maywant.models.features.contract import FeatureUse
 from maywant.models.features.sets import CONVERSION, FEATURES, RETIRED
 from maywant.models.settings import ModelSettings
@@ -34,7 +34,8 @@ class Manifest(Document):
     held_out_from: int | None = None  # the rankers have not learned from later events
     taps: int = 0  # tapped cards that it and its parents have learned from
     tap_rate: float = 0
-    lacking: dict[Task, str] = {}  # for each network that is not here, why
+    text_model: str | None = None  # its digest
+    lacking: dict[Part, str] = {}  # for each that is not here, why
     metrics: dict[str, dict[str, float]] = {}  # on validation data, beside simple baselines
     checksums: dict[str, str] = {}
 

@@ -10,13 +10,13 @@ from maywant.models.artifacts import Artifacts
 from maywant.models.catalogue.rules import Rules
 from maywant.models.context import Calendar, Context, ServingContext
 from maywant.models.core.arrays import Array
+from maywant.models.core.runtime import Network
 from maywant.models.core.tasks import Task
 from maywant.models.features.contract import FeatureSet
 from maywant.models.features.sets import FEATURES
 from maywant.models.live.trends import Trends
 from maywant.models.queries.admission import Policy
 from maywant.models.releases.manifest import Manifest, outdated_networks, verified_manifest
-from maywant.models.releases.runtime import Network
 from maywant.models.retrieval.candidates import Candidates
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from maywant.models.context import Context
 from maywant.models.core.actions import PURCHASE
-from maywant.models.core.arrays import Array, in_order_once, locate
+from maywant.models.core.arrays import Array, in_order_once
 from maywant.models.core.clock import DAY, VISIT
 from maywant.models.embeddings.vectors import DIMENSIONS
 
@@ -33,10 +33,15 @@ def not_needed_again(context: Context) -> Array:
     return found
 
 
-def for_shopper(context: Context, allowed: Array, breadth: int = 1) -> Array:
+def open_now(context: Context) -> Array:
+    """What the shopper has touched in this visit is no recommendation."""
+    return context.shopper.item.compress(context.shopper.age <= VISIT)
+
+
+def for_shopper(context: Context, allowed: Array) -> Array:
     """Sorted: the `allowed` neighbours of the shopper, old favourites and popular products."""
     artifacts, shopper, embedding = context.artifacts, context.shopper, context.shopper_embedding
-    many = MOST_BY_VECTOR * breadth
+    many = MOST_BY_VECTOR
     found = np.concatenate(
         [
             artifacts.collaborative_index.nearest(embedding.levels[0], 2 * many),
@@ -46,6 +51,4 @@ def for_shopper(context: Context, allowed: Array, breadth: int = 1) -> Array:
             context.trends.popular_items(allowed, 2 * many),
         ]
     )
-    # What the shopper has open right now is no recommendation.
-    is_open = locate(np.sort(shopper.item[shopper.age <= VISIT]), found)[1]
-    return in_order_once(found[allowed[found] & ~is_open])
+    return in_order_once(found[allowed[found]])

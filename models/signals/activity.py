@@ -4,8 +4,8 @@ from typing import Any, Final
 
 import numpy as np
 
+from maywant.models.catalogue.products import Catalogue
 from maywant.models.core.arrays import Array
-from maywant.models.core.keys import Vocabulary
 
 ACTION_WEIGHTS: Final = np.array([1, 2, 2, 3, 0, 0], np.float32)
 
@@ -17,7 +17,8 @@ ACTIVITY: Final = np.dtype(
         ("time", "<i8"),
         ("shopper", "<u8"),  # key
         ("query", "<u8"),  # key
-        ("item", "<i4"),  # row
+        ("item", "<i4"),  # the product's row
+        ("variant", "<i4"),  # row; 0 where the event named a whole group
         ("action", "u1"),
         ("tapped", "?"),  # caused by one of our cards
     ],
@@ -42,13 +43,14 @@ def time_of(packed: Array) -> Array:
     return times
 
 
-def unpack(packed: Array, items: Vocabulary) -> Array:
+def unpack(packed: Array, catalogue: Catalogue) -> Array:
     activity = np.zeros(len(packed), ACTIVITY)
     activity["time"] = time_of(packed)
     activity["tapped"] = packed["stamp"] & 8
     activity["action"] = packed["stamp"] & 7
     activity["query"] = packed["query"]
-    activity["item"] = items[packed["item"]]
+    activity["item"] = catalogue.vocabulary[packed["item"]]
+    activity["variant"] = catalogue.variants.vocabulary[packed["item"]]
     if packed.dtype == PACKED_FEED:
         activity["shopper"] = packed["shopper"]
     return activity
@@ -64,5 +66,5 @@ def in_order(activity: Array) -> Array:
     times = activity["time"]
     if (times[1:] > times[:-1]).all():
         return activity
-    columns = (activity["tapped"], activity["query"], activity["item"], activity["action"], times)
-    return activity.take(np.lexsort(columns))
+    names = ("variant", "tapped", "query", "item", "action", "time")
+    return activity.take(np.lexsort([activity[name] for name in names]))

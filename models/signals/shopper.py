@@ -1,13 +1,14 @@
 """What is known of one shopper at one instant."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Final
 
 import numpy as np
 
 from maywant.models.core.actions import SHOWN
 from maywant.models.core.arrays import Array, Ragged, Strings
+from maywant.models.core.clock import bucket_start
 from maywant.models.core.keys import Vocabulary
 from maywant.models.signals.activity import MEMORY, NO_ACTIVITY, SEQUENCE, in_order, joined
 
@@ -43,11 +44,17 @@ class Shopper:
     age: Array
     action: Array
     item: Array
+    variant: Array
     query: Array
 
     @property
     def recent(self) -> slice:
         return slice(SEQUENCE)
+
+    def settled(self) -> "Shopper":
+        """With a clock that stands still between item actions and for the length of a bucket."""
+        lag = int(min([self.now - bucket_start(self.now), *self.age[self.item > 0][:1]]))
+        return replace(self, now=self.now - lag, age=np.maximum(self.age - lag, 0))
 
 
 def load_history(
@@ -87,5 +94,6 @@ def load_history(
         age=np.maximum(now - activity["time"], 0),
         action=activity["action"].astype(np.intp),
         item=activity["item"].astype(np.intp),
+        variant=activity["variant"].astype(np.intp),
         query=activity["query"].copy(),
     )

@@ -9,6 +9,7 @@ import numpy as np
 from maywant.models.core.arrays import NOT_STORED, Matrix
 
 Table = TypeVar("Table")
+_SCALARS = (int, bool, str)
 
 
 def save(table: Any, path: Path) -> None:
@@ -29,7 +30,7 @@ def load(kind: type[Table], path: Path) -> Table:
     else:
         # A plain view: the memmap subclass costs microseconds on every operation.
         array = np.asarray(np.load(f"{path}.npy", mmap_mode="r"))
-        found = Matrix(array) if kind is Matrix else array.item() if kind in (int, bool) else array
+        found = Matrix(array) if kind is Matrix else array.item() if kind in _SCALARS else array
     table: Table = found
     return table
 

@@ -11,8 +11,17 @@ from maywant.models.core.keys import key
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
 _NUMBER = r"\p{N}+(?:[./]\p{N}+)*"
 _SPACED_WORD = rf"[[\p{{L}}\p{{M}}]--[{_UNSPACED}]]+"
-_WORD = regex.compile(rf"{_NUMBER}|{_SPACED_WORD}|[{_UNSPACED}]\p{{M}}*", regex.V1)
-_RUN = regex.compile(rf"{_NUMBER}|{_SPACED_WORD}|[{_UNSPACED}]+", regex.V1)
+_SIGN = r"(?:\+\+?|(?<=\b[a-z])\#)(?![a-z\d+\#])"  # as in q9+, c++ and c#, but not in 2+2
+_SPACED = rf"(?:{_NUMBER}|{_SPACED_WORD})(?:{_SIGN})?"
+_WORD = regex.compile(rf"{_SPACED}|[{_UNSPACED}]\p{{M}}*", regex.V1)
+_RUN = regex.compile(rf"{_SPACED}|[{_UNSPACED}]+", regex.V1)
+_ELIDED = regex.compile(r"\b(?:[cdjlmnst]|qu|un|(?:a|da|de|ne|su|que)ll)['’](\p{L}{3,})")
+# Hiragana as katakana; Hebrew and Arabic without their optional marks.
+_LOOSE: dict[int, int | None] = {
+    **{kana: kana + 0x60 for kana in range(0x3041, 0x3097)},
+    **dict.fromkeys([*range(0x591, 0x5C8), *range(0x64B, 0x660), 0x640, 0x670]),
+    **dict.fromkeys(map(ord, "آأإ"), ord("ا")),
+}
 _IS_UNSPACED = regex.compile(rf"[{_UNSPACED}]")
 # Only the accents of Latin, Greek and Cyrillic: in other scripts a mark makes another letter.
 _DROPPED = regex.compile(r"[\u0300-\u036f'’®™©]")
@@ -55,6 +64,24 @@ def words(text: str) -> list[str]:
     return _WORD.findall(fold(text))
 
 
+def written_words(text: str) -> list[str]:
+    """With their accents, which a stemmer needs."""
+    lower = unicodedata.normalize("NFC", text).lower()
+    return _WORD.findall(lower.replace("'", "").replace("’", ""))
+
+
+def elided_words(text: str) -> list[str]:
+    """The "arancia" of "all'arancia"."""
+    if "'" not in text and "’" not in text:
+        return []
+    return [fold(word) for word in _ELIDED.findall(text.lower())]
+
+
+def loose(word: str) -> str:
+    """Without what writers of its script may leave out or exchange."""
+    return word if word.isascii() else word.translate(_LOOSE)
+
+
 def is_unspaced(word: str) -> bool:
     return not word.isascii() and _IS_UNSPACED.match(word) is not None
 
@@ -90,6 +117,18 @@ def stem(word: str) -> str:
 def spelling(query: str) -> str:
     """What queries share if they differ only in case, accents, spaces or punctuation."""
     return "".join(words(query)) or display(query)
+
+
+def form_key(query: str | None) -> int:
+    """The key that a query shares with its singular and plural too; 0 for no query."""
+    found = [stem(loose(word)) for word in words(query or "")]
+    return key("".join(found) or display(query or "") or None)
+
+
+def code(text: str) -> str:
+    """An id or barcode as it may be typed: in any case, without punctuation or padding."""
+    bare = "".join(filter(str.isalnum, fold(text)))
+    return bare.lstrip("0") if len(bare) >= 8 and bare.isdigit() else bare
 
 
 def display(query: str) -> str:

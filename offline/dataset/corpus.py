@@ -5,7 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from maywant.models.catalogue.products import Catalogue, Variants, describe, offers_of
+from maywant.models.catalogue.indexing import TEXT_FIELDS
+from maywant.models.catalogue.products import (
+    Catalogue,
+    Variants,
+    as_texts,
+    catalogue_of,
+    details_in,
+)
 from maywant.models.core.actions import SEARCH, SHOWN
 from maywant.models.core.arrays import Array, Ragged, Strings
 from maywant.models.core.errors import DataError
@@ -21,8 +28,9 @@ _MOST_SHOWN = 50
 @dataclass(frozen=True)
 class Corpus:
     catalogue: Catalogue
-    products: pl.DataFrame  # item (row), title, category, brand, group_id
-    # Oldest first: shopper, time, action, item (row), item_key, query (key), wording, tapped.
+    products: pl.DataFrame  # item (row), title, the main category, brand
+    # Oldest first: shopper, time, action, item and variant (rows), item_key, query (key), wording
+    # and tapped.
     events: pl.DataFrame
     wordings: list[str]  # queries as a card would show them
     results: pl.DataFrame  # shopper, time, query, shown (item keys) of each search that has them
@@ -47,9 +55,9 @@ class Corpus:
         return {query: self.wordings[row] for query, row in first["query", "wording"].iter_rows()}
 
 
-def encode(sources: Sources) -> Corpus:
+def encode(sources: Sources, language: str = "english") -> Corpus:
     events = with_keys(_shown_by_whom(sources), "item_id", "item_key")
-    catalogue, products = _catalogue(sources, events["item_id"].drop_nulls().unique())
+    catalogue, products = _catalogue(sources, events["item_id"].drop_nulls().unique(), language)
     typed = events["query"].drop_nulls().unique().sort()
     wordings = ["", *sorted({display(query) for query in typed} - {""})]
     rows = {wording: row for row, wording in enumerate(wordings)}
@@ -61,11 +69,12 @@ def encode(sources: Sources) -> Corpus:
     events = events.with_columns(
         action=action,
         item=catalogue.vocabulary[events["item_key"].to_numpy()],
+        variant=catalogue.variants.vocabulary[events["item_key"].to_numpy()],
         wording=wording.cast(pl.Int32),
         tapped=pl.col("request_id").is_not_null() & (action != SHOWN),
     ).with_columns(query=pl.lit(spellings).gather(pl.col("wording")))
     table = events.select(
-        "time", "shopper", "action", "item", "query", "tapped", "item_key", "wording"
+        "time", "shopper", "action", "item", "query", "tapped", "variant", "item_key", "wording"
     )
     return Corpus(
         catalogue,
@@ -127,7 +136,7 @@ def _profiles(users: pl.DataFrame) -> Array:
     return profiles
 
 
-def _catalogue(sources: Sources, seen: pl.Series) -> tuple[Catalogue, pl.DataFrame]:
+def _catalogue(sources: Sources, seen: pl.Series, language: str) -> tuple[Catalogue, pl.DataFrame]:
     items = sources.items
     named = pl.concat([items["item_id"], items["group_id"].drop_nulls()])
     # An item that only events name is learned from, but not offered unless there is no catalogue.
@@ -144,8 +153,10 @@ def _catalogue(sources: Sources, seen: pl.Series) -> tuple[Catalogue, pl.DataFra
     items = pl.concat(
         [items.clear(1).with_columns(in_stock=False, listed=False), items]
     ).with_columns(item=pl.col("key").rle_id().cast(pl.Int32))
-    products = items.group_by("item", maintain_order=True).agg(
-        pl.col("title", "category", "brand", "image_url", "group_id").drop_nulls().first()
+    # Variants tend to repeat their product's description, which is long.
+    repeats = ~pl.struct("item", "description").is_first_distinct()
+    texts = items.with_columns(description=pl.when(~repeats).then("description")).select(
+        TEXT_FIELDS
     )
     ids, rows = keys(items["item_id"]), items["item"].to_numpy()
     variants = Variants(
@@ -155,16 +166,17 @@ def _catalogue(sources: Sources, seen: pl.Series) -> tuple[Catalogue, pl.DataFra
         in_stock=items["in_stock"].fill_null(True).to_numpy(),
         price=items["price"].to_numpy(),
         listed=items["listed"].fill_null(True).to_numpy(),
+        texts=as_texts(map(details_in, texts.iter_rows(named=True))),
     )
     names = np.append(ids, items["key"].fill_null(0).to_numpy())
-    catalogue = Catalogue(
-        Vocabulary.of(names, np.tile(rows, 2)),
-        items["key"].fill_null(0).unique(maintain_order=True).to_numpy(),
-        variants,
-        offers_of(variants, len(products)),
-        *describe(*(column.to_list() for column in products.drop("item", "group_id"))),
+    product_keys = items["key"].fill_null(0).unique(maintain_order=True).to_numpy()
+    vocabulary = Vocabulary.of(names, np.tile(rows, 2))
+    catalogue = catalogue_of(vocabulary, product_keys, variants, language)
+    products = items.group_by("item", maintain_order=True).agg(
+        pl.col("title", "brand").drop_nulls().first()
     )
-    return catalogue, products.drop("image_url")
+    main = pl.Series(catalogue.about.categories.to_list()).replace("", None)
+    return catalogue, products.with_columns(category=main)
 
 
 def _shown_by_whom(sources: Sources) -> pl.DataFrame:

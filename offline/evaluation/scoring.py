@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from scipy.special import expit
 
+from maywant.models.catalogue.search import product_hits
 from maywant.models.context import Context
 from maywant.models.core.arrays import Array, largest
 from maywant.models.core.keys import keys
@@ -23,6 +24,7 @@ from maywant.models.retrieval.queries import META_SCORE, MOST_CANDIDATES, query_
 from maywant.models.signals.shopper import Shopper
 from maywant.models.text.matching import match
 from maywant.models.text.normalization import query_key
+from maywant.models.text.probe import forgiving
 from maywant.offline.evaluation.evaluation_set import EvaluationSet
 from maywant.offline.examples.replay import TimeFold, replay
 from maywant.offline.execution.workers import Workers
@@ -127,10 +129,12 @@ def _ndcgs(task: Task, right: Array, *rankings: Array) -> Row:
 
 def _recommend(context: Context, case: Row) -> Iterator[Row]:
     catalogue, right = context.catalogue, _right_products(context, case)
-    answer = [item.item_id for item in recommend(context, case["text"], PAGE)]
-    probe = catalogue.lexicon.probe(case["text"])
-    if len(by_text := catalogue.search(probe, 100, context.rules.allowed)):
-        by_text = by_text[np.argsort(-match(probe, catalogue.lexicon.texts, by_text).bm25)]
+    answer = [item.item_id for item in recommend(context, case["text"], PAGE).items]
+    probe = forgiving(case["text"], catalogue.lexicon)
+    hits = product_hits(catalogue, probe, catalogue.variants.in_stock)
+    by_text = np.flatnonzero(hits.coverage * context.rules.allowed)
+    by_text = by_text[largest(hits.coverage[by_text], 300)]
+    by_text = by_text[np.argsort(-match(hits, catalogue.lexicon.texts, by_text).bm25)]
     clicked, counts, _ = context.artifacts.clicks.under(np.array([case["query"]], np.uint64))
     rankings = (catalogue.vocabulary[keys(answer)], by_text, clicked[np.argsort(-counts[:, -1])])
     is_new = bool(_is_new(context, right).all())
@@ -138,7 +142,9 @@ def _recommend(context: Context, case: Row) -> Iterator[Row]:
 
 
 def _for_you(context: Context, case: Row) -> Iterator[Row]:
-    answer = context.catalogue.vocabulary[keys(it.item_id for it in recommend(context, None, PAGE))]
+    answer = context.catalogue.vocabulary[
+        keys(it.item_id for it in recommend(context, None, PAGE).items)
+    ]
     popular = context.trends.popular_items(context.rules.allowed, PAGE)
     yield _ndcgs("for_you", _right_products(context, case), answer, popular)
 

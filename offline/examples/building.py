@@ -16,7 +16,7 @@ from maywant.models.core.tasks import BY_CANDIDATE, BY_STEP, ENTITIES, Task
 from maywant.models.features.contract import FeatureSet, FeatureUse
 from maywant.models.features.queries import describe_entities
 from maywant.models.features.sets import FEATURES
-from maywant.models.flows.recommend import item_candidates, listable
+from maywant.models.flows.recommend import Listing
 from maywant.models.flows.when_to_ask import the_moment
 from maywant.models.retrieval.candidates import Candidates, ItemCandidates
 from maywant.models.retrieval.queries import query_candidates
@@ -133,9 +133,8 @@ def _suggest(context: Context, inputs_of: _Inputs, case: Case) -> Iterator[Examp
 
 
 def _ranking(context: Context, inputs_of: _Inputs, case: Case) -> Iterator[Example]:
-    query = case.get("text")
-    if (found := item_candidates(context, query, listable(context, query))) is None:
-        return
+    listing = Listing(context, case.get("text"))
+    context, found = listing.context, listing.candidates
     chosen = context.catalogue.vocabulary[np.array(case["items"], np.uint64)]
     labels = sums_at(found.rows, chosen, np.array(case["gains"]))
     if labels.any() and not labels.all():

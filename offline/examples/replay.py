@@ -57,7 +57,7 @@ def replay(fold: TimeFold, cases: pl.DataFrame) -> Iterator[tuple[Context, dict[
     artifacts = Artifacts.load(fold.folder, manifest.tables, fold.snapshot)
     networks = load_networks(fold.networks, manifest)
     serving = Release("", manifest, artifacts, networks, calendar_of(manifest)).serving()
-    activity = unpack(fold.events, artifacts.catalogue.vocabulary)
+    activity = unpack(fold.events, artifacts.catalogue)
     times, counted = activity["time"].copy(), 0
     later = NO_ACTIVITY if fold.in_histories else activity
     later = later[np.argsort(later["shopper"], kind="stable")]
@@ -72,6 +72,6 @@ def replay(fold: TimeFold, cases: pl.DataFrame) -> Iterator[tuple[Context, dict[
         if given := case.get("given"):
             chosen = np.zeros(len(given), PACKED)
             chosen["stamp"], chosen["item"] = stamp(now - MINUTE, CLICK, False), given
-            own = joined([own, unpack(chosen, artifacts.catalogue.vocabulary)])
+            own = joined([own, unpack(chosen, artifacts.catalogue)])
         shopper = load_history(artifacts.shoppers, [case["shopper"]], now, own)
         yield serving.with_shopper(shopper), case

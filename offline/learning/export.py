@@ -9,8 +9,8 @@ import torch
 from torch import nn
 
 from maywant.models.core.errors import MaywantError
+from maywant.models.core.runtime import Network
 from maywant.models.core.tasks import BY_CANDIDATE, BY_STEP, ENTITIES
-from maywant.models.releases.runtime import Network
 from maywant.models.signals.activity import SEQUENCE
 from maywant.offline.learning.batches import Batch
 

@@ -4,7 +4,7 @@ from typing import Final
 
 import polars as pl
 
-from maywant.offline.reading import values
+from maywant.offline.reading import attributes, values
 from maywant.offline.reading.import_report import PLACE, ImportReport
 from maywant.offline.reading.mapping import DESCRIPTIONS
 from maywant.offline.reading.schema import ITEMS
@@ -17,6 +17,9 @@ CLEANERS: Final = {
     "category": values.category,
     "brand": values.label,
     "image_url": values.text,
+    "url": values.text,
+    "barcode": values.ids,
+    "description": values.description,
 }
 
 
@@ -50,7 +53,9 @@ def _typed(batch: Batch, report: ImportReport) -> pl.DataFrame:
         columns.append(values.numbers(frame, "price", batch.source, report))
     if "in_stock" in frame:
         columns.append(values.flags(frame, "in_stock", report))
-    return frame.with_columns(columns)
+    if (found := attributes.gathered(frame, report)) is not None:
+        columns.append(found)
+    return frame.with_columns(columns).select(pl.exclude(f"^{attributes.PREFIX}.*$"))
 
 
 def sightings(events: pl.DataFrame, by_name: bool) -> pl.DataFrame | None:

@@ -5,10 +5,11 @@ from typing import Final
 import polars as pl
 
 from maywant.models.core.errors import DataError
+from maywant.offline.reading import attributes
 from maywant.offline.reading.delimited import OVERFLOW
 from maywant.offline.reading.import_report import PLACE, ROW, ImportReport, quoted
 from maywant.offline.reading.loading import File
-from maywant.offline.reading.mapping import EventSource, Source
+from maywant.offline.reading.mapping import EventSource, ItemSource, Source
 from maywant.offline.reading.names import squeeze
 from maywant.offline.reading.proposal import guess_columns, propose, propose_columns
 
@@ -41,17 +42,47 @@ def our_columns(frame: pl.DataFrame, file: File, report: ImportReport) -> pl.Dat
             f"{', '.join(map(quoted, theirs[:30]))}. Check this guess and put it in "
             f"maywant.toml:\n\n{propose(source.table, frame, found, source.files)}"
         )
-    unused = [name for name in theirs if name not in found.values()]
     if not source.fields:
-        found |= _features(unused, found)
-    elif guesses := guess_columns(source.fields, unused, found):
-        for ours, name in guesses.items():
-            report.warnings.append(f"The column {quoted(name)} is not read. Is it the {ours}?")
-        more = propose_columns({**source.columns, **guesses})
-        report.proposals.append(f"[data.{source.table}]\n{more}")
+        found |= _features([name for name in theirs if name not in found.values()], found)
+    else:
+        found = {ours: name for ours, name in found.items() if _is_usable(frame[name], ours)}
+        found |= _attributes(theirs, found, file)
+        _note_unread(theirs, found, source, report)
     # Not pl.col, which takes a name like ^a$ for a pattern.
     columns = [_flat(frame[name].alias(ours), file) for ours, name in found.items()]
     return frame.select(PLACE).with_columns(columns)
+
+
+def _is_usable(column: pl.Series, ours: str) -> bool:
+    """An export's `description` or `url` may be an object, which is no reason to refuse it."""
+    return ours not in ("description", "url", "barcode") or not column.dtype.is_nested()
+
+
+def _attributes(theirs: list[str], found: dict[str, str], file: File) -> dict[str, str]:
+    if not isinstance(file.source, ItemSource):
+        return {}
+    for name in file.source.attributes:
+        if squeeze(name) not in map(squeeze, theirs):
+            raise DataError(
+                f"{file.name} has no column {quoted(name)}, which data.items.attributes names."
+            )
+    named = set(map(squeeze, file.source.attributes))
+    usual = {squeeze(name) for name in theirs if name not in found.values()} & attributes.USUAL
+    return {attributes.PREFIX + name: name for name in theirs if squeeze(name) in named | usual}
+
+
+def _note_unread(
+    theirs: list[str], found: dict[str, str], source: Source, report: ImportReport
+) -> None:
+    guesses = guess_columns(source.fields, theirs, found)
+    for ours, name in guesses.items():
+        state = "is not read" if name not in found.values() else "is not read as a title"
+        report.warnings.append(f"The column {quoted(name)} {state}. Is it the {ours}?")
+    if guesses:
+        more = propose_columns({**source.columns, **guesses})
+        report.proposals.append(f"[data.{source.table}]\n{more}")
+    unread = [name for name in theirs if name not in {*found.values(), *guesses.values()}]
+    report.unread_columns.setdefault(source.table, {}).update(dict.fromkeys(unread))
 
 
 def _match(theirs: list[str], file: File) -> dict[str, str]:
@@ -101,8 +132,11 @@ def _features(names: list[str], taken: dict[str, str]) -> dict[str, str]:
 def _flat(column: pl.Series, file: File) -> pl.Series:
     if not file.source.fields and column.name != "user_id":  # a profile feature
         return column
+    if column.name.startswith("attributes") and column.dtype.is_nested():
+        return column
     if column.name == "category" and column.dtype == pl.List(pl.String):
-        return column.list.join(" > ")
+        are_paths = column.explode().str.contains(">").any()  # and not the levels of one
+        return column.list.join(" | " if are_paths else " > ")
     if column.dtype in (pl.Binary, pl.Duration):
         try:
             return column.cast(pl.String)

@@ -53,6 +53,7 @@ class ImportReport:
     drops: dict[tuple[str, str], Drop] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     proposals: list[str] = field(default_factory=list)
+    unread_columns: dict[str, dict[str, None]] = field(default_factory=dict)  # by table, in order
     _bad_rows: Counter[int] = field(default_factory=Counter)
 
     def enter(self, name: str, table: str, frame: pl.DataFrame) -> pl.DataFrame:

@@ -91,6 +91,7 @@ class ItemSource(Source):
     fields = tuple(ITEMS)
 
     format: Literal["table", "merchant"] | None = None
+    attributes: Annotated[list[str], _Listed] = []  # further columns that each hold one
 
 
 class EventSource(Source):

@@ -22,6 +22,9 @@ USUAL_COLUMNS: Final = {
     "in_stock": "availability available stock",
     "image_url": "image imagelink imagesrc",
     "group_id": "parentid itemgroupid",
+    "url": "link producturl permalink",
+    "barcode": "gtin ean upc isbn variantbarcode",
+    "description": "bodyhtml longdescription shortdescription",
 }
 USUAL_ACTIONS: Final = {
     "click": "pv view viewed viewitem productview detailpageview clicked",

@@ -19,7 +19,9 @@ def guess_columns(
     fields: Iterable[str], theirs: list[str], found: dict[str, str]
 ) -> dict[str, str]:
     """The usual names of the `fields` that are not yet `found`."""
-    free = {squeeze(name): name for name in theirs if name not in found.values()}
+    # Where there is no title, a column called "description" tends to be one.
+    taken = [name for ours, name in found.items() if ours != "description"]
+    free = {squeeze(name): name for name in theirs if name not in taken}
     guesses = {}
     for ours in fields:
         usual = (squeeze(ours), *USUAL_COLUMNS.get(ours, "").split())

@@ -20,6 +20,10 @@ ITEMS: Final = pl.Schema(
         "price": pl.Float64(),
         "in_stock": pl.Boolean(),
         "image_url": pl.String(),
+        "url": pl.String(),
+        "barcode": pl.String(),
+        "description": pl.String(),
+        "attributes": pl.String(),  # JSON: each name with a list of values
     }
 )
 

@@ -39,6 +39,7 @@ class Summary:
     warnings: list[str]
     features: list[Feature]
     proposals: list[str]  # TOML for files and columns that were not read
+    unread_columns: dict[str, list[str]]  # by table
 
     def notes(self) -> list[str]:
         """What was dropped and what looks wrong, a line each."""
@@ -85,6 +86,7 @@ def summarise(data: ShopData, report: ImportReport) -> Summary:
         warnings=list(dict.fromkeys(filter(None, warnings))),
         features=_features(data, counts, {it.action for it in actions}),
         proposals=list(dict.fromkeys(report.proposals)),
+        unread_columns={table: [*names] for table, names in report.unread_columns.items() if names},
     )
 
 

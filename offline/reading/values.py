@@ -7,6 +7,7 @@ import polars as pl
 
 from maywant.models.core.limits import MAX_ID_LENGTH, MAX_TEXT_LENGTH
 from maywant.models.text.flags import parse_flags
+from maywant.models.text.markup import plain_text
 from maywant.offline.reading.import_report import ImportReport
 from maywant.offline.reading.mapping import Source
 
@@ -78,6 +79,13 @@ def label(column: pl.Series) -> pl.Series:
     if len(escaped):
         column = column.replace({value: html.unescape(value) for value in escaped})
     return text(column).str.slice(0, MAX_TEXT_LENGTH)
+
+
+def description(column: pl.Series) -> pl.Series:
+    column = column.cast(pl.String)
+    given = column.drop_nulls().unique()
+    plain = pl.Series(list(map(plain_text, given)), dtype=pl.String)
+    return text(column.replace_strict(given, plain, default=None, return_dtype=pl.String))
 
 
 def category(column: pl.Series) -> pl.Series:

@@ -134,5 +134,5 @@ def _items(products: pl.DataFrame, rng: np.random.Generator) -> pl.DataFrame:
         brand="brand",
         price="price",
         in_stock=pl.Series(rng.random(len(rows)) > 0.06),
-        image_url=None,
+        **dict.fromkeys(("image_url", "url", "barcode", "description", "attributes")),
     ).cast(ITEMS)

@@ -13,9 +13,10 @@ from safetensors.numpy import load_file, save_file
 from scipy import sparse
 
 from maywant.models.artifacts import Artifacts, PastQueries
-from maywant.models.core.arrays import Array, Strings
+from maywant.models.core.arrays import Array
 from maywant.models.core.matrices import members
 from maywant.models.embeddings.neighbours import Neighbours
+from maywant.models.embeddings.text_vectors import TextVectors
 from maywant.models.embeddings.topics import Topics
 from maywant.models.embeddings.vectors import DIMENSIONS, Embeddings
 from maywant.models.queries.admission import Policy
@@ -25,7 +26,7 @@ from maywant.models.settings import ModelSettings
 from maywant.models.signals.clicks import Clicks
 from maywant.models.signals.counts import ITEM_HALF_LIVES, Counts
 from maywant.models.signals.shopper import Shoppers
-from maywant.models.text.lexicon import Lexicon
+from maywant.models.text.terms import Texts
 from maywant.offline.dataset.corpus import Corpus, activity_of
 from maywant.offline.tables import graphs, shards, taxonomy
 from maywant.offline.tables.graphs import Placed
@@ -92,6 +93,7 @@ class TableBuilder:
     data: shards.Shards
     settings: ModelSettings
     policy: Policy
+    text_vectors: TextVectors
     graph_effort: float = 1  # the share of the usual steps, when going on from earlier weights
 
     @cached_property
@@ -153,17 +155,17 @@ class TableBuilder:
                 counts, clicks=Clicks.empty(len(ITEM_HALF_LIVES)), marks=counts.recent_marks()
             ),
             clicks=counts.clicks.strongest(_CLICKS_KEPT),
-            past_queries=PastQueries(Lexicon.of(log.answered.texts), log.answered.keys),
+            past_queries=PastQueries.of(Texts.of(log.answered.texts), log.answered.keys),
             impressions=np.stack([shown.sum(0), ((shown > 0) * log.typed.chosen).sum(0)], axis=1),
             embeddings=embeddings,
             topics=learned.topics,
             collaborative_index=Neighbours.of(embeddings.items.vectors.whole() * in_stock),
             topic_index=Neighbours.of(embeddings.topic_vectors.whole() * in_stock),
-            group_ids=Strings.of(self.corpus.products["group_id"]),
             repurchase=repurchase_rates(
                 self.data.total(shards.buyers, before), catalogue.about.category
             ),
             waiting=log.pool.waiting,
+            text_vectors=self.text_vectors,
         )
 
     def _hignn(self, start: Mapping[str, Array], *, shared: bool) -> HiGNN:

@@ -11,8 +11,8 @@ from maywant.models.catalogue.products import Catalogue
 from maywant.models.core.arrays import Array
 from maywant.models.core.matrices import top_columns
 from maywant.models.queries.pool import TEXT_WORDS
-from maywant.models.text.lexicon import terms_of
 from maywant.models.text.normalization import stem, words
+from maywant.models.text.terms import terms_of
 
 _MOST_FORMS = 100_000
 _SHORTEST = 4

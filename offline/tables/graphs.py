@@ -20,7 +20,7 @@ from maywant.models.embeddings.vectors import (
 )
 from maywant.models.queries.pool import TEXT_WORDS
 from maywant.models.signals.activity import ACTION_WEIGHTS
-from maywant.models.text.lexicon import WIDTH, terms_of
+from maywant.models.text.terms import WIDTH, terms_of
 from maywant.offline.tables.hignn import Graph, Level, hierarchy
 from maywant.offline.tables.query_pool import Queries
 
@@ -89,7 +89,7 @@ def query_graph(
         left_terms[node] = terms_of(texts[row], TEXT_WORDS)
     right_terms = catalogue.lexicon.texts.terms[products][:, :WIDTH]
     terms = np.unique(np.concatenate([[np.uint32(0)], left_terms.ravel(), right_terms.ravel()]))
-    idf = catalogue.lexicon.idf(catalogue.lexicon.frequency(terms))
+    idf = catalogue.lexicon.texts.idf(terms)
     features = (_bag_of_words(found, terms, idf) for found in (left_terms, right_terms))
     graph = Graph(edges, next(features), next(features), terms.astype(np.uint64))
     return Placed(graph, left, products)
@@ -155,7 +155,7 @@ def _word_vectors(vectors: Array, catalogue: Catalogue) -> WordVectors:
     known = vectors.reshape(len(vectors), 2, DIMENSIONS).any(2).astype(np.float32)
     # The mean of unit vectors is short where they disagree, so a vague word counts for little.
     centres = (holders @ vectors) / ((holders @ known).repeat(DIMENSIONS, 1) + 1)
-    idf = catalogue.lexicon.idf(catalogue.lexicon.frequency(terms))
+    idf = catalogue.lexicon.texts.idf(terms)
     return WordVectors(terms, (centres * idf[:, None]).astype(np.float32))
 
 

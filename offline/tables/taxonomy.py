@@ -9,8 +9,8 @@ from maywant.models.core.matrices import means, members, row_maxima, term_counts
 from maywant.models.embeddings.topics import Topics
 from maywant.models.embeddings.vectors import DIMENSIONS
 from maywant.models.queries.pool import TEXT_WORDS
-from maywant.models.text.lexicon import WIDTH, bm25_idf, terms_of
 from maywant.models.text.matching import bm25
+from maywant.models.text.terms import WIDTH, bm25_idf, terms_of
 from maywant.offline.tables.hignn import Level
 from maywant.offline.tables.kmeans import kmeans
 from maywant.offline.tables.query_pool import Queries

@@ -14,7 +14,8 @@ from threadpoolctl import threadpool_limits
 
 from maywant.models.artifacts import TABLES
 from maywant.models.core.clock import HOUR
-from maywant.models.core.tasks import TASKS, Task
+from maywant.models.core.tasks import TASKS, Part, Task
+from maywant.models.embeddings.text_vectors import TextVectors
 from maywant.models.features.sets import FEATURES
 from maywant.models.queries.admission import Policy
 from maywant.models.queries.pool import QueryMapping
@@ -33,6 +34,8 @@ from maywant.offline.execution.progress import Progress
 from maywant.offline.execution.workers import Workers
 from maywant.offline.tables.builder import Graphs, GraphWeights, TableBuilder
 from maywant.offline.tables.shards import Shards
+from maywant.offline.tables.text_model import NoTextModel
+from maywant.offline.tables.text_vectors import no_text_vectors, text_vectors
 from maywant.offline.training import fine_tuning
 from maywant.offline.training.fresh_start import StartAfresh
 from maywant.offline.training.networks import NetworkTrainer
@@ -51,6 +54,7 @@ class Run:
     active: Path | None = None  # the release to compare with
     fine_tune: bool = False  # go on from it
     snapshots: tuple[float, ...] = SNAPSHOTS
+    downloads: Path | None = None  # where the text model is kept, if beyond this run
 
     @property
     def draft(self) -> Path:
@@ -80,7 +84,9 @@ class Snapshots:
 def prepare(sources: Sources, run: Run) -> Prepared:
     threadpool_limits(HALF_THE_CORES)
     with run.progress.stage("Indexing the catalogue and the shoppers"):
-        corpus = encode(sources)
+        corpus = encode(sources, run.settings.language)
+    with run.progress.stage("Encoding the catalogue's texts"):
+        texts, lacking = _text_vectors(corpus, run)
         manifest = Manifest(
             settings=run.settings.for_model(),
             start=corpus.start,
@@ -89,8 +95,18 @@ def prepare(sources: Sources, run: Run) -> Prepared:
             position=sources.position,
             catalogue_since=sources.catalogue_since,
             tables={name: table.version for name, table in TABLES.items()},
+            text_model=texts.encoder.digest if texts else None,
+            lacking=lacking,
         )
-        return Prepared(corpus, _table_builder(corpus, sources, run), manifest)
+        return Prepared(corpus, _table_builder(corpus, sources, texts, run), manifest)
+
+
+def _text_vectors(corpus: Corpus, run: Run) -> tuple[TextVectors, dict[Part, str]]:
+    model, downloads = run.settings.text_model, run.downloads or run.scratch
+    try:
+        return text_vectors(corpus.catalogue, model, downloads, run.active), {}
+    except NoTextModel as reason:
+        return no_text_vectors(), {"text": str(reason)}
 
 
 def build_release(prepared: Prepared, run: Run) -> tuple[str, Verdict]:
@@ -129,6 +145,8 @@ def _build(prepared: Prepared, run: Run) -> tuple[str, Verdict]:
 
 def _going_on_from(folder: Path, prepared: Prepared) -> Prepared:
     parent = Manifest.read(folder / MANIFEST)
+    if parent.text_model != prepared.manifest.text_model:
+        raise StartAfresh("the text model has changed")
     inherited = parent.model_dump(include={"span", "taps", "tap_rate"})
     inherited |= {"parent": folder.name, "fine_tunes": parent.fine_tunes + 1}
     effort = fine_tuning.graph_effort(prepared.corpus, parent)
@@ -141,7 +159,7 @@ def _with_networks(
 ) -> Manifest:
     learned = {
         "features": {task: uses for task, uses in trainer.features.items() if task not in lacking},
-        "lacking": lacking,
+        "lacking": manifest.lacking | lacking,
         "held_out_from": next((it.start for it in trainer.splits["suggest"].held_out), None),
         "taps": trainer.taps,
         "tap_rate": trainer.training_set.tap_rate or manifest.tap_rate,
@@ -157,13 +175,13 @@ def _write_tables(prepared: Prepared, earlier: Snapshots, draft: Path) -> None:
     graphs.weights.save(draft)
 
 
-def _table_builder(corpus: Corpus, sources: Sources, run: Run) -> TableBuilder:
+def _table_builder(corpus: Corpus, sources: Sources, texts: TextVectors, run: Run) -> TableBuilder:
     # Mapped from a file, the shoppers' histories take none of the trainer's own memory.
     array_files.save(shoppers_of(corpus, sources), run.draft / TABLES["shoppers"].folder)
     shoppers = array_files.load(Shoppers, run.draft / TABLES["shoppers"].folder)
     shards = Shards.write(corpus, run.scratch, run.workers)
     policy = Policy(frozenset(run.settings.blocked_queries), sources.approved)
-    return TableBuilder(corpus, shoppers, shards, run.settings.for_model(), policy)
+    return TableBuilder(corpus, shoppers, shards, run.settings.for_model(), policy, texts)
 
 
 def snapshots(prepared: Prepared, run: Run) -> Snapshots:

@@ -67,7 +67,9 @@ def train(
             remembered, sources = _read(home, settings, data, progress)
         active = _usable_active(home, progress)
         fine_tune = not full and _can_go_on(active, remembered, home, settings, progress)
-        run = Run(settings, pool, scratch, progress, active, fine_tune)
+        run = Run(
+            settings, pool, scratch, progress, active, fine_tune, downloads=home.path / "models"
+        )
         prepared = prepare(sources, run)
         now_listed = sources.now_listed
         del sources

@@ -61,7 +61,7 @@ def rules(components: Injected) -> dict[str, Rule]:
 @router.put("/rules/{name}", status_code=204)
 @may_wait
 def put_rule(name: Name, rule: Rule, components: Injected) -> None:
-    """Block, pin or boost a query or an item."""
+    """Block, pin, boost or bury a query or some items, or declare synonyms."""
     try:
         components.controls.rules.put(name, rule)
     except TooManyRulesError as error:

@@ -8,6 +8,7 @@ from maywant.models.api.replies import (
     CvrReply,
     EventsReply,
     ItemsReply,
+    Source,
     SuggestionsReply,
     TopicDetail,
     TopicsReply,
@@ -57,15 +58,19 @@ def recommendations(request: RecommendationsRequest, components: Injected) -> Re
     """Items in stock for a query, ranked for the shopper."""
     asked, query = RequestContext(components, request), (request.query or "").strip() or None
     if request.item_ids is None:
-        items = recommend(asked.context, query, request.k, request.filters)
+        page = recommend(asked.context, query, request.k, request.filters, request.offset)
+        items = page.items
     else:
-        items = reorder(asked.context, query, request.item_ids, request.filters)
+        page = reorder(asked.context, query, request.item_ids, request.filters)
+        items = page.items[request.offset :]
         items = items[: request.k] if "k" in request.model_fields_set else items
     if request.request_id and request.user_id and query:
         asked.record(_tap(request, [item.item_id for item in items]))
-    is_known = len(asked.context.shopper.age) > 0
+    source: Source = "personal" if len(asked.context.shopper.age) else "popular"
     return reply(
-        ItemsReply(asked.release.id, items, "personal" if is_known else "popular", asked.degraded)
+        ItemsReply(
+            asked.release.id, items, page.total, page.corrected_query, source, asked.degraded
+        )
     )
 
 

@@ -1,19 +1,19 @@
 """The catalogue, under the admin key."""
 
-import math
-
 from fastapi import HTTPException
 
-from maywant.models.api.replies import CatalogueItem
+from maywant.models.api.replies import CatalogueItem, Facet
 from maywant.models.api.requests import ItemsRequest
 from maywant.models.artifacts import Artifacts
+from maywant.models.catalogue.contents import attributes_in, catalogue_item, categories_in
 from maywant.models.catalogue.updates import (
     PRESENT,
+    as_row,
     for_each_variant,
     listed_variant,
     rows_for,
-    texts_of,
 )
+from maywant.models.live.patching import with_text_vectors
 from maywant.service.routes import Injected, may_wait
 from maywant.service.routes.admin import Name, admin_router
 from maywant.service.worker.components import Components
@@ -25,31 +25,35 @@ router = admin_router()
 @may_wait
 def update_items(request: ItemsRequest, components: Injected) -> None:
     """Add items, or change the given fields of known ones. It takes effect at once."""
-    given = [item.model_dump(exclude_unset=True) for item in request.items]
-    components.controls.items.add(rows_for(_artifacts(components).catalogue, given))
+    given = list(map(as_row, request.items))
+    artifacts = _artifacts(components)
+    components.controls.items.add(
+        with_text_vectors(artifacts, rows_for(artifacts.catalogue, given))
+    )
 
 
 @router.get("/items/{item_id:anything}")
 @may_wait
 def item(item_id: Name, components: Injected) -> CatalogueItem:
     """An item as it is served now. A group's id gives the variant that stands for it."""
-    artifacts = _artifacts(components)
-    catalogue, variants = artifacts.catalogue, artifacts.catalogue.variants
+    catalogue = _artifacts(components).catalogue
     if (variant := listed_variant(catalogue, item_id)) is None:
         raise HTTPException(404, "item_id: the catalogue has no such item.")
-    item_id, price = variants.ids[variant], variants.price.item(variant)
-    product = variants.product.item(variant)
-    changes = components.controls.items.of([item_id]).get(item_id, {})
-    group = changes.get("group_id", (0, None))[1]
-    if artifacts.group_ids and product < len(artifacts.group_ids):
-        group = artifacts.group_ids[product]
-    return CatalogueItem(
-        item_id=item_id,
-        group_id=group or None,
-        price=None if math.isnan(price) else price,
-        in_stock=variants.in_stock.item(variant),
-        **{name: text or None for name, text in texts_of(catalogue, product).items()},
-    )
+    return catalogue_item(catalogue, variant)
+
+
+@router.get("/categories")
+@may_wait
+def categories(components: Injected) -> list[Facet]:
+    """Every category as it is stored, with the number of products in or under it."""
+    return categories_in(_artifacts(components).catalogue)
+
+
+@router.get("/attributes")
+@may_wait
+def attributes(components: Injected) -> dict[str, list[Facet]]:
+    """Every attribute, with its commonest values and the number of products that have each."""
+    return attributes_in(_artifacts(components).catalogue)
 
 
 @router.delete("/items/{item_id:anything}", status_code=204)

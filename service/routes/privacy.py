@@ -22,12 +22,11 @@ def export(components: Components, user_id: str) -> ShopperExport:
         Step(
             ACTIONS[action],
             clock.moment(time),
-            catalogue.item_id(item) or None,
-            catalogue.about.titles[item] or None,
+            *catalogue.acted_on(item, variant),
             pool.queries.texts[pool.row(query)] or None,
         )
         for shopper in identity.keys
-        for time, _, query, item, action, _ in shoppers.activity[
+        for time, _, query, item, variant, action, _ in shoppers.activity[
             shoppers.vocabulary.row(shopper)
         ].tolist()
         if time > identity.deleted.get(shopper, -1)

@@ -77,17 +77,17 @@ class RequestContext:
     def _shopper(
         self, serving: ServingContext, identity: Identity, stored: Array, question: Question
     ) -> Shopper:
-        shoppers, products = serving.artifacts.shoppers, serving.catalogue.vocabulary
+        shoppers, catalogue = serving.artifacts.shoppers, serving.catalogue
         keys, deleted = identity.keys, identity.deleted
         later = [NO_ACTIVITY]
         if len(stored):
             after = max(self.release.manifest.position, deleted.get(keys[0], 0))
-            later.append(unpack(stored.compress(stored["position"] > after), products))
+            later.append(unpack(stored.compress(stored["position"] > after), catalogue))
         if question.history:
             # With `at`, later events are not early or late: they do not count.
             given = [it for it in question.history if not (question.at and is_ahead(it, self.now))]
             inline = packed_history(rows_of(given, self.now))
-            later.append(unpack(np.frombuffer(inline, PACKED), products))
+            later.append(unpack(np.frombuffer(inline, PACKED), catalogue))
         # Of a deleted shopper, a release may only tell what happened afterwards.
         for shopper, time in deleted.items():
             activity = shoppers.activity[shoppers.vocabulary.row(shopper)]

@@ -86,7 +86,7 @@ def _counted(progress: _Progress, until: int, artifacts: Artifacts) -> _Progress
     if not closed.any() and until <= progress.trends.counts.until:
         return replace(progress, until=until)
     events, still_open = progress.open.compress(closed), progress.open.compress(~closed)
-    activity = unpack(events, artifacts.catalogue.vocabulary)
+    activity = unpack(events, artifacts.catalogue)
     needed = set(np.unique(still_open["query"]).tolist())
     return replace(
         progress,

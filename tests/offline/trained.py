@@ -21,7 +21,7 @@ class Trained:
 
     def context(self, *clicked):
         now, rows = self.release.manifest.end + clock.HOUR, self.artifacts.catalogue.vocabulary
-        clicks = [(now - clock.MINUTE, 0, 0, rows.row(key(it)), CLICK, False) for it in clicked]
+        clicks = [(now - clock.MINUTE, 0, 0, rows.row(key(it)), 0, CLICK, False) for it in clicked]
         shopper = load_history(self.artifacts.shoppers, [], now, np.array(clicks, ACTIVITY))
         return self.serving.with_shopper(shopper)
 
@@ -30,4 +30,4 @@ class Trained:
         return [suggestion.query for suggestion in card.suggestions]
 
     def items(self, query, *clicked, k=10):
-        return recommend(self.context(*clicked), query, k)
+        return recommend(self.context(*clicked), query, k).items

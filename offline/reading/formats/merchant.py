@@ -2,7 +2,7 @@
 
 import io
 from typing import Final
-from xml.etree.ElementTree import iterparse
+from xml.etree.ElementTree import Element, iterparse
 
 import polars as pl
 
@@ -20,6 +20,9 @@ _COLUMNS: Final = {
     "price": "price",
     "in_stock": "availability",
     "image_url": "image_link",
+    "url": "link",
+    "barcode": "gtin",
+    "description": "summary",  # in Atom
 }
 
 
@@ -30,21 +33,23 @@ def is_feed(names: list[str]) -> bool:
 
 
 def read_xml(data: bytes) -> pl.DataFrame:
-    names = (*_COLUMNS.values(), _TAXONOMY)
     rows = []
     for _, element in iterparse(io.BytesIO(data)):
         if element.tag in ("item", f"{_ATOM}entry"):
-            # Direct children only: g:shipping has a g:price of its own.
-            rows.append(
-                [
-                    element.findtext(_GOOGLE + name)
-                    or element.findtext(name)
-                    or element.findtext(_ATOM + name)
-                    for name in names
-                ]
-            )
+            rows.append(_fields(element))
             element.clear()
-    return pl.DataFrame(rows, schema=dict.fromkeys(names, pl.String), orient="row")
+    names = dict.fromkeys(["id", *(name for row in rows for name in row)], pl.String)
+    return pl.DataFrame(rows, schema=names)
+
+
+def _fields(item: Element) -> dict[str, str | None]:
+    """Direct children only: g:shipping has a g:price of its own. Google's names win."""
+    found: dict[str, str | None] = {}
+    for child in sorted(item, key=lambda it: not it.tag.startswith(_GOOGLE)):
+        name = child.tag.removeprefix(_GOOGLE).removeprefix(_ATOM)
+        found[name] = found.get(name) or child.text or child.get("href")
+    types = (it.text for it in item.iterfind(f"{_GOOGLE}product_type"))
+    return found | {"product_type": " | ".join(filter(None, types)) or found.get("product_type")}
 
 
 def translate(frame: pl.DataFrame) -> pl.DataFrame:
@@ -56,5 +61,5 @@ def translate(frame: pl.DataFrame) -> pl.DataFrame:
         # Google's category is a path or a bare number, which says nothing to a shopper.
         path = pl.col(taxonomy).cast(pl.String).str.extract(r"^(.*\p{L}.*)$")
         own = [pl.col("category").str.extract(r"(?s)^(.*\S.*)$")] if "category" in frame else []
-        frame = frame.with_columns(category=pl.coalesce(*own, path))
+        frame = frame.with_columns(category=pl.coalesce(*own, path)).drop(taxonomy)
     return frame

@@ -3,27 +3,30 @@ import { api, segment } from "./api.js";
 import { button, choice, confirmed, field, form, go, submit } from "./controls.js";
 import * as format from "./format.js";
 
-const KINDS = [["block", "Block: never offer it"], ["pin", "Pin: put it first"], ["boost", "Boost: multiply its odds"]];
+const KINDS = [["block", "Block: never offer it"], ["pin", "Pin: put it first"], ["boost", "Boost: multiply its odds"], ["bury", "Bury: put it last"], ["synonyms", "Synonyms: these mean the same"]];
+const TARGETS = { brand: "Brand", category: "Category", after_item_id: "Only after item", after_category: "Only after category" };
 
 export async function rules(parameters) {
   const all = new Map(Object.entries(await api("GET", "rules")));
   const edited = all.has(parameters.get("edit")) ? parameters.get("edit") : null;
   return [
     h("h1", {}, "Rules"),
-    note("A rule with only a query is about the card. With an item id it is about that item: in that query’s results, or everywhere."),
+    note("A rule with only a query is about the card. With an item id, a brand or a category it is about those items: in that query’s results, or everywhere."),
     editor(all, edited),
-    panel("All rules", all.size ? table(["Name", "Rule", "Query", "Item", "When", ""], [...all].map(row)) : note("There are none.")),
+    panel("All rules", all.size ? table(["Name", "Rule", "Query", "Items", "When", ""], [...all].map(row)) : note("There are none.")),
   ];
 }
 
-function row([name, { kind, factor, query, item_id, starts, ends }]) {
+function row([name, rule]) {
+  const { kind, factor, query, item_id, synonyms, starts, ends } = rule;
+  const targets = Object.entries(TARGETS).map(([key, label]) => rule[key] && `${label}: ${rule[key]}`);
   const dates = [starts && `from ${format.time(starts)}`, ends && `until ${format.time(ends)}`].filter(Boolean);
   const idle = starts && new Date(starts) > new Date() ? "not yet" : ends && new Date(ends) <= new Date() && "ended";
   return [
     h("b", {}, name),
     badge(kind === "boost" ? `boost ×${factor}` : kind, { block: "bad", pin: "good" }[kind]),
-    query,
-    item_id,
+    [query, synonyms?.join(", ")].filter(Boolean).join(" → "),
+    [item_id, ...targets].filter(Boolean).join("; "),
     [dates.join(" ") || "always", " ", idle && badge(idle, "quiet")],
     h(
       "div",
@@ -46,6 +49,7 @@ function editor(all, edited) {
     const { name, ...given } = Object.fromEntries([...values].filter(([, value]) => value));
     if (!edited && all.has(name)) throw new Error("A rule has this name already. Edit it, or choose another name.");
     for (const limit of ["starts", "ends"]) given[limit] &&= new Date(given[limit]).toISOString();
+    given.synonyms &&= given.synonyms.split(",").map((phrase) => phrase.trim());
     await api("PUT", `rules/${segment(name)}`, given);
     go("rules", {});
   };
@@ -65,6 +69,8 @@ function editor(all, edited) {
         kind,
         field("Query", "query", { value: rule.query }),
         field("Item id", "item_id", { value: rule.item_id }),
+        ...Object.entries(TARGETS).map(([key, label]) => field(label, key, { value: rule[key] })),
+        field("Synonyms, with commas", "synonyms", { value: rule.synonyms?.join(", ") }),
         factor,
         date("Starts", "starts"),
         date("Ends", "ends"),

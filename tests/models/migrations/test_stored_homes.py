@@ -63,8 +63,7 @@ def check_data_and_answers(service, event_ids):
 def test_a_home_on_sqlite_serves_its_data_and_trains_on(stored, shop_folder):
     with parts.Service(stored, **FOR_EVER) as service:
         check_data_and_answers(service, ["cookie", "undrained"])
-        assert service.http.get("/readyz").json()["outdated"] == {}
-        # The shop's files are where they were, so this goes on from the stored weights.
+        assert service.http.get("/readyz").json()["outdated"].keys() == {"recommend"}
         source = json.loads((stored / "source.json").read_text()) | {"data": str(shop_folder)}
         (stored / "source.json").write_text(json.dumps(source))
         parts.maywant("train", "--home", stored)
@@ -72,6 +71,7 @@ def test_a_home_on_sqlite_serves_its_data_and_trains_on(stored, shop_folder):
         parts.eventually(lambda: service.http.get("/readyz").json()["release"] == newest)
         assert newest != "2fdefbf2ac47" and service.item_ids(query="zorkle")[0] == "added"
         assert len(service.admin.get("/v1/users/account").json()["trained_on"]) == 2
+        assert service.http.get("/readyz").json()["outdated"] == {}
 
 
 def test_a_home_on_redis_keeps_its_journal_its_keys_and_its_running_test(stored, redis):

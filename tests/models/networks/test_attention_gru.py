@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 import torch
 
+from maywant.models.core.runtime import Network
 from maywant.models.core.tasks import ENTITIES
 from maywant.models.networks.attention_gru import UNITS, AttentionGRU
-from maywant.models.releases.runtime import Network
 from maywant.offline.learning.export import export
 
 

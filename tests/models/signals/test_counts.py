@@ -18,7 +18,7 @@ NOON = 100 * DAY + 12 * HOUR
 
 def events(*rows):
     """Rows of time, shopper, query, item, action and tapped."""
-    return in_order(np.array(list(rows), ACTIVITY))
+    return in_order(np.array([(*row[:4], 0, *row[4:]) for row in rows], ACTIVITY))
 
 
 def counted(activity, until=NOON, counts=None):

@@ -13,7 +13,7 @@ from maywant.models.api.requests import Event, Question
 from maywant.models.core import clock
 from maywant.models.core.keys import key
 from maywant.models.features.sets import FEATURES, RECOMMEND, SUGGEST
-from maywant.models.flows.recommend import item_candidates
+from maywant.models.flows.recommend import Listing
 from maywant.models.retrieval.queries import query_candidates
 from maywant.models.settings import Settings
 from maywant.models.storage.home import Home
@@ -34,7 +34,7 @@ from tests.offline.shops import START, sources_of
 
 
 def network_inputs(context, read):
-    items = item_candidates(context, "camera", context.rules.allowed)
+    items = Listing(context, "camera").candidates
     return [
         SUGGEST.inputs(context, query_candidates(context, read)),
         RECOMMEND.inputs(context, items),

@@ -9,7 +9,7 @@ import pytest
 from safetensors.numpy import load_file, save_file
 from scipy.special import expit
 
-from maywant.models.releases.runtime import Network
+from maywant.models.core.runtime import Network
 from maywant.offline.learning.fitting import fit
 from maywant.offline.learning.jobs import FitJob
 from maywant.offline.learning.launch import fit_in_processes

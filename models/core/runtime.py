@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from maywant.models.core.arrays import Array
 from maywant.models.core.tasks import ENTITIES
@@ -12,16 +13,19 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import onnxruntime
 
 
+def session(model: bytes) -> Any:
+    """On one thread: a service scales by adding workers."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.log_severity_level = 3
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
 class Network:
-    """An exported network, on one thread: a service scales by adding workers."""
+    """One of our exported networks."""
 
     def __init__(self, path: Path) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.log_severity_level = 3
-        self._session = onnxruntime.InferenceSession(
-            path.read_bytes(), options, providers=["CPUExecutionProvider"]
-        )
+        self._session = session(path.read_bytes())
         self._names = [given.name for given in self._session.get_inputs()]
 
     def __call__(self, inputs: Mapping[str, Array]) -> Array:

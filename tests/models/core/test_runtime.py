@@ -11,7 +11,7 @@ def watch(event, arguments):
         print(os.environ.get("ORT_DISABLE_TELEMETRY"), flush=True)
         os._exit(0)
 sys.addaudithook(watch)
-import maywant.models.releases.runtime
+import maywant.models.core.runtime
 """
 
 
@@ -29,4 +29,4 @@ def test_no_other_module_imports_onnx_runtime():
         for path in (root / package).rglob("*.py")
         if re.search(r"^\s*(import|from) onnxruntime", path.read_text(), re.MULTILINE)
     ]
-    assert importers == ["models/releases/runtime.py"]
+    assert importers == ["models/core/runtime.py"]

@@ -1,0 +1,29 @@
+"""Whether a product's text answers a query. What does not is no result, however short the list."""
+
+import numpy as np
+
+from maywant.models.core.arrays import Array
+from maywant.models.text.matching import Hits
+
+# Fit is the share of the query's words that a product holds, plus twice the cosine.
+_LEAST_COSINE = 0.5  # without any of the words; nonsense stays near 0.35
+_WORDS_ALLOWANCE = 0.15  # off that, with nearly all of them
+_MARGIN = 0.6  # below the best fit
+_MARGIN_OF_WORDS = 0.2  # the same without a text encoder
+
+
+def are_relevant(hits: Hits, products: Array, cosines: Array | None) -> Array:
+    """Those that hold every word are. The others must fit well, and nearly as well as the best."""
+    if not len(products):
+        return np.zeros(0, bool)
+    held, fit = (hits.cover.take(products, 1)[hits.probe.is_needed] > 0), hits.coverage[products]
+    share = held.mean(0)
+    if cosines is None:
+        fits, margin = (share >= 0.5) & (held.sum(0) > 1), _MARGIN_OF_WORDS
+    else:
+        fits, margin = cosines >= _LEAST_COSINE - _WORDS_ALLOWANCE * share, _MARGIN
+        fit = fit + 2 * cosines
+    is_whole = share == 1
+    best = np.max(fit, where=fits | is_whole, initial=0)
+    relevant: Array = is_whole | (fits & (fit >= best - margin))
+    return relevant

@@ -1,0 +1,87 @@
+"""How training gets its text encoder. These use the real models."""
+
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from maywant.models.core.errors import SettingsError
+from maywant.models.settings import TEXT_MODEL
+from maywant.models.text.encoder import TextEncoder
+from maywant.models.settings import Settings
+from maywant.models.storage.home import Home
+from maywant.offline.execution.progress import Progress
+from maywant.offline.training.trainer import train as train_home
+from tests import parts
+from tests.offline.trained import Trained
+
+GERMAN = ["Kühlschrank mit Gefrierfach", "Gemütliches Ecksofa", "Akkuschrauber", "Regenjacke"]
+ENGLISH = ["Two Door Refrigerator", "Corner Sofa", "Cordless Drill", "Rain Jacket"]
+
+
+@pytest.fixture
+def trained(tmp_path):
+    def train(titles, **settings):
+        rows = [f"i{n},{title}" for n, title in enumerate(titles)]
+        (tmp_path / "data").mkdir(exist_ok=True)
+        (tmp_path / "data" / "items.csv").write_text("\n".join(["item_id,title", *rows]))
+        train_home(Home(tmp_path / "home"), Settings(**settings), Progress(quiet=True), tmp_path / "data")
+        return Trained(tmp_path / "home")
+
+    return train
+
+
+def titles(trained, query):
+    return [item.title for item in trained.items(query)]
+
+
+@pytest.fixture
+def hub_is_down(monkeypatch):
+    def refuse(*_, **__):
+        raise ConnectionError
+
+    return lambda: monkeypatch.setattr("huggingface_hub.hf_hub_download", refuse)
+
+
+def test_it_is_fetched_once_and_run_only_on_changed_texts(trained, hub_is_down, monkeypatch):
+    trained(ENGLISH)
+    hub_is_down()
+    encoded, encode = [], TextEncoder.encode
+    monkeypatch.setattr(TextEncoder, "encode", lambda it, text: encode(it, encoded.append(text) or text))
+    again = trained([*ENGLISH, "Desk Lamp"])
+    assert "Desk Lamp" in encoded and not set(ENGLISH) & set(encoded)
+    assert titles(again, "couch") == ["Corner Sofa"]
+
+
+@pytest.mark.parametrize(
+    ("catalogue", "settings", "cause"),
+    [(ENGLISH, {"text_model": "none"}, "none"), (GERMAN, {}, "not English")],
+)
+def test_without_it_words_still_match_and_the_release_says_why(trained, catalogue, settings, cause):
+    shop = trained(catalogue, **settings)
+    assert cause in shop.release.manifest.lacking["text"]
+    assert titles(shop, catalogue[1].split()[1]) == [catalogue[1]]
+
+
+def test_training_goes_on_if_it_cannot_be_fetched(trained, hub_is_down):
+    hub_is_down()
+    assert f"{TEXT_MODEL} could not be fetched" in trained(ENGLISH).release.manifest.lacking["text"]
+
+
+def test_a_folder_serves_as_the_model_and_a_damaged_one_is_named(trained, trained_home, tmp_path):
+    (fetched,) = (trained_home / "models").iterdir()
+    folder = shutil.copytree(fetched, tmp_path / "model")
+    assert titles(trained(ENGLISH, text_model=str(folder)), "couch") == ["Corner Sofa"]
+    (folder / "tokenizer.json").write_text("{")
+    with pytest.raises(SettingsError, match="no usable sentence model"):
+        trained([*ENGLISH, "Desk Lamp"], text_model=str(folder))
+
+
+@pytest.mark.slow
+def test_a_multilingual_model_finds_meaning_in_another_language(trained, tmp_path):
+    name = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+    subprocess.run([sys.executable, "-m", "tests.export_bert", name, tmp_path / "model"], check=True)
+    shop = trained(GERMAN, text_model=str(tmp_path / "model"), language="german")
+    assert titles(shop, "Couch")[0] == "Gemütliches Ecksofa"
+    assert titles(shop, "fridge")[0] == "Kühlschrank mit Gefrierfach"
