@@ -1,4 +1,4 @@
-"""`python -m tests.export_bert NAME FOLDER` exports a BERT sentence model that lacks an ONNX file."""
+"""`python -m tests.export_bert NAME FOLDER` exports a BERT sentence model to ONNX."""
 
 import json
 import sys

@@ -18,7 +18,7 @@ from maywant.offline.training.trainer import remembered_data, train
 _WITHOUT: dict[Part, str] = {
     "text": "Searches match words, but not meaning",
     "suggest": "Queries are ranked by their path scores alone",
-    "recommend": "Items for a query are ranked by text match and past clicks alone",
+    "recommend": "Items for a query are ranked by a fixed blend of text, clicks and sales",
     "for_you": '"For you" lists are ranked by similarity and popularity alone',
     "cvr": "There are no conversion scores",
 }

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
+import regex
 
 from maywant.models.core.arrays import Array, Matrix, Strings, unit
 from maywant.models.core.keys import key
@@ -13,6 +14,7 @@ from maywant.models.embeddings.neighbours import Neighbours
 from maywant.models.text.encoder import TextEncoder
 
 _QUERIES_KEPT = 4_096
+_LATIN = regex.compile(r"\p{Latin}")
 _SAME_WORD = 0.8  # a cosine that "couch" and "sofa" reach, and "men" and "women" do not
 
 
@@ -35,6 +37,7 @@ class TextVectors:
     index: Neighbours
     words: Strings  # the commonest in the titles
     word_vectors: Array
+    is_english: bool  # then texts in any other script all look alike to it
 
     def __bool__(self) -> bool:
         return bool(self.encoder)
@@ -47,6 +50,9 @@ class TextVectors:
     def of_query(self) -> Callable[[str], Array]:
         encode = self.encoder.encode
         return lru_cache(_QUERIES_KEPT)(lambda text: unit(encode(text).astype(np.float32)))
+
+    def meaning(self, query: str) -> Array | None:
+        return None if self.is_english and not _LATIN.search(query) else self.of_query(query)
 
     def knows(self, word: str) -> bool:
         return self.encoder.knows(word)

@@ -11,7 +11,7 @@ from maywant.models.retrieval.search import SearchCandidates
 from maywant.models.text.terms import WIDTH
 
 _MEANING_PRIOR = 8  # half a cosine weighs as much as holding all the query's words
-_SALES_PRIOR = 3  # among those that hold them all, it outweighs the wording of a title
+_SALES_PRIOR = 8  # among those that hold them all, it outweighs the wording of a title
 _PERSONAL_PRIOR = 0.6  # enough to tell paper rolls from bread rolls, not to outweigh a missing word
 
 

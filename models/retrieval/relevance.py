@@ -7,8 +7,8 @@ from maywant.models.text.matching import Hits
 
 # Fit is the share of the query's words that a product holds, plus twice the cosine.
 _LEAST_COSINE = 0.5  # without any of the words; nonsense stays near 0.35
-_WORDS_ALLOWANCE = 0.15  # off that, with nearly all of them
-_MARGIN = 0.6  # below the best fit
+_WORDS_ALLOWANCE = 0.8  # off that, times the square of the share that it holds
+_MARGIN = 0.75  # below the best fit
 _MARGIN_OF_WORDS = 0.2  # the same without a text encoder
 
 
@@ -21,7 +21,7 @@ def are_relevant(hits: Hits, products: Array, cosines: Array | None) -> Array:
     if cosines is None:
         fits, margin = (share >= 0.5) & (held.sum(0) > 1), _MARGIN_OF_WORDS
     else:
-        fits, margin = cosines >= _LEAST_COSINE - _WORDS_ALLOWANCE * share, _MARGIN
+        fits, margin = cosines >= _LEAST_COSINE - _WORDS_ALLOWANCE * share**2, _MARGIN
         fit = fit + 2 * cosines
     is_whole = share == 1
     best = np.max(fit, where=fits | is_whole, initial=0)

@@ -73,7 +73,7 @@ def understand(context: Context, query: str, probe: Probe, allowed: Allowed) -> 
         embeddings.words.embed(probe.terms[None, probe.weight > 0.8])[0],
         own_items,
         unit(embeddings.of_items(own_items).sum(0)),
-        texts.of_query(probe.reworded) if texts else None,
+        texts.meaning(probe.reworded) if texts else None,
     )
 
 

@@ -33,7 +33,8 @@ def text_vectors(
     if not any(map(_WORD.search, texts)):
         raise NoTextModel("the catalogue has no titles.")
     encoder = load_text_model(model, downloads)
-    if model == TEXT_MODEL and _known_share(encoder, texts) < _ENGLISH:
+    is_english = model == TEXT_MODEL
+    if is_english and _known_share(encoder, texts) < _ENGLISH:
         raise NoTextModel("the titles are not English. Set text_model to a multilingual model.")
     common = Counter(word for text in texts for word in _WORD.findall(text.lower()))
     words = [word for word, _ in common.most_common(_MOST_WORDS)]
@@ -44,15 +45,14 @@ def text_vectors(
         known.update(zip(new, threads.map(encoder.encode, new.values()), strict=True))
     vectors, of_words = np.split(np.array([known[key] for key in keys]), [len(texts)])
     index = Neighbours.of(unit(vectors.astype(np.float32)), "SQ8")
-    return TextVectors(
-        encoder, np.array(keys, np.uint64), Matrix(vectors), index, Strings.of(words), of_words
-    )
+    stored = np.array(keys, np.uint64), Matrix(vectors), index, Strings.of(words), of_words
+    return TextVectors(encoder, *stored, is_english)
 
 
 def no_text_vectors() -> TextVectors:
     nothing, vectors = np.zeros(0, np.uint8), np.zeros((0, 1), np.int8)
     encoder, index = TextEncoder(nothing, nothing), Neighbours.of(vectors)
-    return TextVectors(encoder, nothing, Matrix(vectors), index, Strings.of([]), vectors)
+    return TextVectors(encoder, nothing, Matrix(vectors), index, Strings.of([]), vectors, False)
 
 
 def _known_share(encoder: TextEncoder, texts: list[str]) -> float:

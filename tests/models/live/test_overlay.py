@@ -3,16 +3,16 @@ import random
 import numpy as np
 import pytest
 
-from maywant.models.catalogue.products import Variants, offers_of
-from maywant.models.catalogue.updates import PRESENT, for_each_variant, rows_for, with_rows_applied
 from maywant.models.catalogue.indexing import index
+from maywant.models.catalogue.products import Variants, offers_of
 from maywant.models.catalogue.search import product_hits
-from maywant.models.text.probe import literal
+from maywant.models.catalogue.updates import PRESENT, for_each_variant, rows_for, with_rows_applied
 from maywant.models.core.keys import key
 from maywant.models.live.overlay import Overlay
 from maywant.models.live.patching import with_updates
 from maywant.models.releases.release import Release
 from maywant.models.storage.home import Home
+from maywant.models.text.probe import literal
 
 SINCE = 5
 VALUES = {

@@ -16,7 +16,10 @@ from tests import parts
     ],
 )
 def test_attributes_are_read_however_they_are_written(read, files):
-    assert json.loads(read(files).items["attributes"][0]) == {"color": ["Red", "Blue"], "size": ["42"]}
+    assert json.loads(read(files).items["attributes"][0]) == {
+        "color": ["Red", "Blue"],
+        "size": ["42"],
+    }
 
 
 def test_the_mapping_names_further_attributes(read):

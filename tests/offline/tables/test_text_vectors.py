@@ -7,13 +7,11 @@ import sys
 import pytest
 
 from maywant.models.core.errors import SettingsError
-from maywant.models.settings import TEXT_MODEL
-from maywant.models.text.encoder import TextEncoder
-from maywant.models.settings import Settings
+from maywant.models.settings import TEXT_MODEL, Settings
 from maywant.models.storage.home import Home
+from maywant.models.text.encoder import TextEncoder
 from maywant.offline.execution.progress import Progress
 from maywant.offline.training.trainer import train as train_home
-from tests import parts
 from tests.offline.trained import Trained
 
 GERMAN = ["Kühlschrank mit Gefrierfach", "Gemütliches Ecksofa", "Akkuschrauber", "Regenjacke"]
@@ -26,7 +24,9 @@ def trained(tmp_path):
         rows = [f"i{n},{title}" for n, title in enumerate(titles)]
         (tmp_path / "data").mkdir(exist_ok=True)
         (tmp_path / "data" / "items.csv").write_text("\n".join(["item_id,title", *rows]))
-        train_home(Home(tmp_path / "home"), Settings(**settings), Progress(quiet=True), tmp_path / "data")
+        train_home(
+            Home(tmp_path / "home"), Settings(**settings), Progress(quiet=True), tmp_path / "data"
+        )
         return Trained(tmp_path / "home")
 
     return train
@@ -48,7 +48,9 @@ def test_it_is_fetched_once_and_run_only_on_changed_texts(trained, hub_is_down, 
     trained(ENGLISH)
     hub_is_down()
     encoded, encode = [], TextEncoder.encode
-    monkeypatch.setattr(TextEncoder, "encode", lambda it, text: encode(it, encoded.append(text) or text))
+    monkeypatch.setattr(
+        TextEncoder, "encode", lambda it, text: encode(it, encoded.append(text) or text)
+    )
     again = trained([*ENGLISH, "Desk Lamp"])
     assert "Desk Lamp" in encoded and not set(ENGLISH) & set(encoded)
     assert titles(again, "couch") == ["Corner Sofa"]
@@ -81,7 +83,9 @@ def test_a_folder_serves_as_the_model_and_a_damaged_one_is_named(trained, traine
 @pytest.mark.slow
 def test_a_multilingual_model_finds_meaning_in_another_language(trained, tmp_path):
     name = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-    subprocess.run([sys.executable, "-m", "tests.export_bert", name, tmp_path / "model"], check=True)
+    subprocess.run(
+        [sys.executable, "-m", "tests.export_bert", name, tmp_path / "model"], check=True
+    )
     shop = trained(GERMAN, text_model=str(tmp_path / "model"), language="german")
     assert titles(shop, "Couch")[0] == "Gemütliches Ecksofa"
     assert titles(shop, "fridge")[0] == "Kühlschrank mit Gefrierfach"

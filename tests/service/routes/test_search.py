@@ -110,7 +110,7 @@ def test_an_item_is_in_each_of_its_categories_and_staff_can_list_them(store):
 
 
 def test_histories_and_exports_keep_the_variant(own_store):
-    (bought,) = own_store.admin.get("/v1/users/u1").json()["trained_on"][:1]
+    _, bought = own_store.admin.get("/v1/users/u1").json()["trained_on"]
     assert (bought["item_id"], bought["title"]) == ("robe-3", "Cotton Bathrobe, Plum")
     own_store.send(click("ada", "robe-3"))
     in_log(own_store.home, item_id="robe-3")
@@ -139,7 +139,10 @@ def test_synonyms_go_both_ways_unless_they_have_a_query(own_store):
         ({"kind": "boost", "brand": "Kessel", "factor": 1000}, ["mug-rare", "mug-loved"]),
         ({"kind": "block", "brand": "Arvo", "query": "Mugs"}, ["mug-rare"]),
         ({"kind": "block", "category": "Kitchen"}, []),
-        ({"kind": "pin", "item_id": "kettle", "query": "mugs"}, ["kettle", "mug-loved", "mug-rare"]),
+        (
+            {"kind": "pin", "item_id": "kettle", "query": "mugs"},
+            ["kettle", "mug-loved", "mug-rare"],
+        ),
     ],
 )
 def test_a_rule_holds_for_a_brand_or_category_and_every_form_of_its_query(
