@@ -19,7 +19,7 @@ demo: install
 install: .venv/has-maywant
 
 test: .venv/has-dev
-	$(BIN)/pytest $(addprefix --ignore ,$(TORCH_TESTS))
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(addprefix --ignore ,$(TORCH_TESTS))
 	$(BIN)/pytest $(TORCH_TESTS)
 
 lint: .venv/has-dev

@@ -5,6 +5,7 @@ import shutil
 from datetime import UTC, datetime
 
 import pytest
+from filelock import FileLock
 
 from tests import parts
 
@@ -37,19 +38,30 @@ def customer(shop):
 
 
 @pytest.fixture(scope="session")
-def shop_folder(shop, tmp_path_factory):
+def shared_folder(tmp_path_factory):
+    """One for all the processes of a run, so that they train once between them."""
+    own = tmp_path_factory.getbasetemp()
+    return own.parent if os.environ.get("PYTEST_XDIST_WORKER") else own
+
+
+@pytest.fixture(scope="session")
+def shop_folder(shop, shared_folder):
     from maywant.offline.simulator import write_shop
 
-    folder = tmp_path_factory.mktemp("shop")
-    write_shop(shop, folder)
+    folder = shared_folder / "shop"
+    with FileLock(shared_folder / "shop.lock"):
+        if not folder.exists():
+            write_shop(shop, folder)
     return folder
 
 
 @pytest.fixture(scope="session")
-def trained_home(shop_folder, tmp_path_factory):
+def trained_home(shop_folder, shared_folder):
     """Trained once and never served. Tests that change a home use `home`, a copy."""
-    path = tmp_path_factory.mktemp("trained") / "home"
-    parts.maywant("train", shop_folder, "--home", path)
+    path = shared_folder / "home"
+    with FileLock(shared_folder / "home.lock"):
+        if not path.exists():
+            parts.maywant("train", shop_folder, "--home", path)
     return path
 
 

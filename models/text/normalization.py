@@ -133,7 +133,8 @@ def code(text: str) -> str:
 
 def display(query: str) -> str:
     """A query as a card shows it."""
-    return " ".join(unicodedata.normalize("NFKC", query).lower().split())
+    plain = unicodedata.normalize("NFKC", query.replace("™", ""))  # which would become "tm"
+    return " ".join(plain.lower().split())
 
 
 def query_key(query: str | None) -> int:

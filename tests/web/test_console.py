@@ -101,7 +101,7 @@ def test_a_rule_is_added_edited_and_deleted(page, console, service, markup):
     console("Rules")
     page.get_by_label("Name").fill("sale?")
     press(page, "Save the rule")
-    expect(page.get_by_role("alert")).to_contain_text("a rule needs a query, an item_id or both")
+    expect(page.get_by_role("alert")).to_contain_text("a rule needs a query, an item_id, a brand")
     page.get_by_label("Kind").select_option("boost")
     page.get_by_label("Query").fill(markup)
     page.get_by_label("Ends").fill("2100-01-01T09:00")

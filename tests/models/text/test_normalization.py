@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from maywant.models.text.normalization import display, fold, query_key, search_words, stem, words
@@ -58,6 +58,7 @@ def test_folding_twice_changes_no_word(text):
 
 @seeded
 @given(st.text())
+@example("Lego™ bricks")
 def test_a_query_as_a_card_shows_it_is_the_same_query(text):
     assert query_key(display(text)) == query_key(text)
 

@@ -78,7 +78,7 @@ def test_scores_follow_from_where_the_right_answer_stands(shop, folder, end):
         return pl.DataFrame([case | empty | row for row in rows], schema_overrides=keys)
 
     context, _ = next(replay(fold, cases({})))
-    items = [key(item.item_id) for item in recommend(context, "hat", 10)]
+    items = [key(item.item_id) for item in recommend(context, "hat", 10).items]
     chosen = ([items[0]], [items[2]], [items[1], key("unknown"), key("unknown too")])
     rows = score_cases("recommend", fold, cases(*({"items": it} for it in chosen)))
     third = (1 / log2(3)) / (1 + 1 / log2(3) + 1 / 2)

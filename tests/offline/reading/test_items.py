@@ -16,20 +16,21 @@ from tests import parts
     ],
 )
 def test_attributes_are_read_however_they_are_written(read, files):
-    assert json.loads(read(files).items["attributes"][0]) == {
+    data, _ = read(files)
+    assert json.loads(data.items["attributes"][0]) == {
         "color": ["Red", "Blue"],
         "size": ["42"],
     }
 
 
 def test_the_mapping_names_further_attributes(read):
-    data = read({"items.csv": "item_id,Wattage\na,60"}, items={"attributes": ["Wattage"]})
+    data, _ = read({"items.csv": "item_id,Wattage\na,60"}, items={"attributes": ["Wattage"]})
     assert json.loads(data.items["attributes"][0]) == {"Wattage": ["60"]}
 
 
 def test_a_description_is_read_as_text(read):
     html = "<ul><li>Oak &amp; ash</li><li>Oiled</li></ul><style>b{}</style>"
-    data = read({"items.jsonl": [{"item_id": "a", "description": html}]})
+    data, _ = read({"items.jsonl": [{"item_id": "a", "description": html}]})
     assert data.items["description"][0] == "Oak & ash Oiled"
 
 

@@ -70,7 +70,7 @@ def test_a_newcomers_first_click_makes_their_list_personal(full):
 
 def test_the_shops_own_results_are_reordered_and_none_is_lost(full):
     hat, camera = (full.items(query)[0].item_id for query in ("hat", "camera"))
-    found = reorder(full.context(), "camera", ["unknown", hat, camera])
+    found = reorder(full.context(), "camera", ["unknown", hat, camera]).items
     assert [item.item_id for item in found] == [camera, hat, "unknown"]
 
 

@@ -62,7 +62,7 @@ def test_a_larger_k_only_extends_the_list(service, customer):
     for ask, more in [
         (service.queries, {}),
         (service.item_ids, {}),
-        (service.item_ids, {"query": "hat"}),
+        (service.item_ids, {"query": "black"}),
     ]:
         lists = [ask(k=k, **asked, **more) for k in (1, 4, 9, 50, 200)]
         assert len(set(lists[-1])) == len(lists[-1]) > 9

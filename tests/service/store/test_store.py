@@ -146,7 +146,7 @@ def test_forgetting_and_tidying_touch_nothing_else(store):
     for _ in range(3):
         store.append(batch(histories={ADA: events(1), BOB: events(2)}), ROOMY)
     store.forget([BOB, 99])
-    store.replace_feed(NOW + 1, b"less")
+    store.restore({}, [(NOW + 1, b"less")])
     store.tidy(NOW, [])
     store.expire()
     assert (len(history(store, ADA)), len(history(store, BOB))) == (3, 0)
