@@ -19,7 +19,7 @@ from maywant.models.core.arrays import largest
 from maywant.models.core.limits import MAX_TOTAL
 from maywant.models.text.matching import Hits, postings_of
 from maywant.models.text.normalization import words
-from maywant.models.text.probe import literal
+from maywant.models.text.query_reading import literal
 
 _QUERIES = 500
 

@@ -8,10 +8,13 @@ from maywant.models.embeddings.vectors import DIMENSIONS
 from maywant.models.features.contract import Columns, shared
 from maywant.models.retrieval.past_clicks import AS_POOLED, AS_TYPED
 from maywant.models.retrieval.search import SearchCandidates
+from maywant.models.text.matching import Match
 from maywant.models.text.terms import WIDTH
 
 _MEANING_PRIOR = 8  # half a cosine weighs as much as holding all the query's words
 _SALES_PRIOR = 8  # among those that hold them all, it outweighs the wording of a title
+_TELLING_PRIOR = 1.5
+_ABSENCE_PRIOR = 2
 _PERSONAL_PRIOR = 0.6  # enough to tell paper rolls from bread rolls, not to outweigh a missing word
 
 
@@ -24,10 +27,26 @@ def _relevance(context: Context, items: SearchCandidates) -> Array:
     places, there = items.clicked
     by_clicks = np.bincount(places, items.search.clicks.weight * there, len(items))
     score: Array = 4 * items.text.coverage**2 + items.text.explained + np.log1p(30 * by_clicks)
+    score += _TELLING_PRIOR * _telling_words(items.text) + _absence(context, items)
     score += _PERSONAL_PRIOR * items.vectors @ context.shopper_embedding.recent[1]
-    score += _MEANING_PRIOR * items.cosines
+    score += _MEANING_PRIOR * items.search.meaning_weight * items.cosines
     score += _SALES_PRIOR * items.text.coverage**2 * context.trends.sales_rank(items.rows)
     return score
+
+
+def _telling_words(found: Match) -> Array:
+    """Words that few of these very texts hold are the ones that tell them apart."""
+    held: Array = ((1 - found.cover.mean(1)) * found.probe.is_needed) @ found.cover
+    return held
+
+
+def _absence(context: Context, items: SearchCandidates) -> Array | float:
+    """Up for a product that says it lacks what is unwanted, and down for one that has it."""
+    if not (unwanted := items.text.probe.unwanted):
+        return 0
+    lacks = items.text.cover[list(unwanted)].any(0)
+    has = np.isin(items.rows, context.catalogue.lexicon.products.rows(unwanted.values()))
+    return _ABSENCE_PRIOR * np.where(lacks, 1, -1.0 * has)
 
 
 def text_similarity(_: Context, items: SearchCandidates) -> Columns:
@@ -58,8 +77,6 @@ def text_match(_: Context, items: SearchCandidates) -> Columns:
     score = found.bm25
     missing = 1 - cover
     is_pair = probe.is_pair[found.option]
-    # Words that few of these very texts hold are the ones that tell them apart.
-    local_idf = 1 - cover.mean(1)
     return [
         coverage,
         coverage - coverage.max(),
@@ -73,7 +90,7 @@ def text_match(_: Context, items: SearchCandidates) -> Columns:
         (probe.idf[:, None] * missing).max(0),
         probe.is_number @ missing,
         ~probe.is_number @ missing,
-        local_idf @ cover,
+        _telling_words(found),
         share(is_pair),
         most(is_pair & is_last),
         share(~in_title),

@@ -15,7 +15,7 @@ from maywant.models.core.clock import DAY
 from maywant.models.queries.descriptions import found_by_title
 from maywant.models.queries.pool import MIN_SHOPPERS
 from maywant.models.text.normalization import query_key, search_words
-from maywant.models.text.probe import MOST_QUERY_WORDS
+from maywant.models.text.query_reading import MOST_QUERY_WORDS
 from maywant.models.text.safety import BlockList, is_safe
 
 ESTABLISHED_AFTER: Final = 7 * DAY  # from a shopper's first event

@@ -12,7 +12,7 @@ from maywant.models.core.matrices import members, row_maxima, top_columns
 from maywant.models.embeddings.vectors import Embeddings, unit_halves
 from maywant.models.queries.pool import TEXT_WORDS, TOP_CATEGORIES, TOP_ITEMS, PoolQueries
 from maywant.models.text.postings import FULL
-from maywant.models.text.probe import literal
+from maywant.models.text.query_reading import literal
 from maywant.models.text.terms import terms_of
 
 

@@ -16,12 +16,14 @@ from maywant.models.retrieval.past_clicks import PastClicks, past_clicks
 from maywant.models.retrieval.relevance import are_relevant
 from maywant.models.text.matching import Hits, Match, match
 from maywant.models.text.normalization import query_key
-from maywant.models.text.probe import Probe, forgiving
+from maywant.models.text.probe import Probe
+from maywant.models.text.query_reading import forgiving
 
 _MOST_BY_TEXT, _MOST_BY_SALES, _MOST_BY_MEANING, _MOST_BY_CLICKS, _MOST_OWN = 80, 40, 40, 100, 50
 _NEAREST = 200  # before stock and filters
 _LEAST_COVERAGE = 0.4  # of the best product's
 _SAME_INTENT = 0.25  # a past query's similarity; "mouse pad" has half of this with "brake pad"
+_NEED_WEIGHT = 5
 _THEME_SHARE, _THEME_ITEMS = 0.15, 3
 
 
@@ -36,6 +38,12 @@ class Search:
     own_items: Array  # that this shopper chose under it
     own_vector: Array  # their mean
     meaning: Array | None  # by the text encoder, if there is one
+
+    @cached_property
+    def meaning_weight(self) -> float:
+        """A sentence's words are in many titles that have nothing to do with it."""
+        is_a_need = self.hits.probe.is_a_sentence and not self.hits.holding_all().any()
+        return _NEED_WEIGHT if is_a_need else 1
 
     @cached_property
     def chosen(self) -> Array:
@@ -94,7 +102,8 @@ def for_query(
     ]
     rows = _among(allowed, *found)
     cosines = _similarity(context, search, rows)
-    by_text = are_relevant(search.hits, rows, None if search.meaning is None else cosines)
+    known = None if search.meaning is None else cosines
+    by_text = are_relevant(search.hits, rows, known, search.meaning_weight)
     if _is_a_theme(search, rows[by_text]):
         return matched(context, search, _among(allowed, rows, *_personal(context, search)))
     kept = by_text | locate(np.sort(chosen), rows)[1]

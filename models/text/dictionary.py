@@ -13,7 +13,7 @@ from maywant.models.text.normalization import fold, is_unspaced, stem
 from maywant.models.text.postings import Layer, LayerBuilder, Postings
 
 _LONGEST = 40
-_PREFIXES = range(3, 9)
+_PREFIXES = range(2, 9)
 
 
 @dataclass(frozen=True)

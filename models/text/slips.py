@@ -12,7 +12,7 @@ _VOWELS = set("aeiouy")
 
 def slip_cost(typed: str, meant: str) -> float:
     """In nats, so that it can be set against the logarithm of how common `meant` is."""
-    if len(typed) < _LONG and typed[0] != meant[0] and typed[1::-1] != meant[:2]:
+    if len(stem(typed)) < _LONG and typed[0] != meant[0] and typed[1::-1] != meant[:2]:
         return math.inf
     return min(_cost(typed, meant), _cost(stem(typed), stem(meant)) + 0.5)
 

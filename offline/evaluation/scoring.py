@@ -24,7 +24,7 @@ from maywant.models.retrieval.queries import META_SCORE, MOST_CANDIDATES, query_
 from maywant.models.signals.shopper import Shopper
 from maywant.models.text.matching import match
 from maywant.models.text.normalization import query_key
-from maywant.models.text.probe import forgiving
+from maywant.models.text.query_reading import forgiving
 from maywant.offline.evaluation.evaluation_set import EvaluationSet
 from maywant.offline.examples.replay import TimeFold, replay
 from maywant.offline.execution.workers import Workers

@@ -107,11 +107,9 @@ def use_every_route(client, shopper):
     (item,) = client.recommendations(item_ids=[shopper, tent], filters=Filters(max_price=8)).items
     assert (item.title, item.price) == ("Zebra", 7)
     assert client.item(shopper).price == 7
-    client.update_items(
-        [{"item_id": shopper, "category": "Zoo", "attributes": {"coat": "Striped"}}]
-    )
+    client.update_items([{"item_id": shopper, "category": "Zoo", "attributes": {"fur": "Short"}}])
     assert ("Zoo", 1) in [(it.name, it.products) for it in client.categories()]
-    assert [it.name for it in client.attributes()["coat"]] == ["Striped"]
+    assert [it.name for it in client.attributes()["fur"]] == ["Short"]
     client.delete_item(shopper)
 
     client.approve_phrase("gifts/ideas?")

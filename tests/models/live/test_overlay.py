@@ -12,7 +12,7 @@ from maywant.models.live.overlay import Overlay
 from maywant.models.live.patching import with_updates
 from maywant.models.releases.release import Release
 from maywant.models.storage.home import Home
-from maywant.models.text.probe import literal
+from maywant.models.text.query_reading import literal
 
 SINCE = 5
 VALUES = {

@@ -89,3 +89,19 @@ def test_a_multilingual_model_finds_meaning_in_another_language(trained, tmp_pat
     shop = trained(GERMAN, text_model=str(tmp_path / "model"), language="german")
     assert titles(shop, "Couch")[0] == "Gemütliches Ecksofa"
     assert titles(shop, "fridge")[0] == "Kühlschrank mit Gefrierfach"
+
+
+def test_queries_are_read_as_shoppers_mean_them(trained):
+    butters = [f"Almond Butter {n} g" for n in range(100, 125)]
+    sconces = [f"Wall Sconce {n} cm" for n in range(10, 35)]
+    ropes = [f"Thick Rope {n} m" for n in range(2, 5)]
+    others = ["Almond Buter Biscuits", "Scone Pan", "Thin Rope", "Ice Cream", "Ice Cube Tray"]
+    others += ["Travel Cup with Straw", "Travel Cup", "Large Insulated Travel Cup (No Straw)"]
+    others += ["Wall Repair Patch", "Fixed Wall Mount for Screens"]
+    shop = trained([*butters, *sconces, *ropes, *others])
+    assert titles(shop, "almond buter")[0] in butters
+    assert titles(shop, "scone")[0] == titles(shop, "scone pan")[0] == "Scone Pan"
+    assert titles(shop, "thin rope")[0] == "Thin Rope"
+    assert titles(shop, "icecream")[0] == "Ice Cream"
+    assert titles(shop, "travel cup without straw") == others[7:4:-1]
+    assert titles(shop, "fix a crack in my wall")[0] == "Wall Repair Patch"

@@ -5,7 +5,7 @@ import pytest
 
 from maywant.models.catalogue.indexing import Variant, index
 from maywant.models.text.matching import Hits, postings_of
-from maywant.models.text.probe import forgiving
+from maywant.models.text.query_reading import forgiving
 
 TITLES = [
     "",
@@ -25,6 +25,9 @@ TITLES = [
     "Fog Lamp",
     "Pixo R4 Phone",
     "Pixo R4+ Phone",
+    "Pipe Wrench",
+    "Wind Spinner",
+    "Plastic Wrap",
     "Learning F#",
     "Learning C++",
     "Winterstiefel",
@@ -68,6 +71,10 @@ def found(query, titles=TITLES, language="english"):
         ("みかん", "ミカン"),
         ("שלחן", "שֻׁלְחָן"),
         ("amande", "Crème à l'amande"),
+        ("dog fo", "Dog Food"),
+        ("bicycle", "Road Bike"),
+        ("spanner", "Pipe Wrench"),
+        ("cling film", "Plastic Wrap"),
         ("kite", TITLES[-1]),
     ],
 )
@@ -75,7 +82,7 @@ def test_slips_beginnings_and_word_forms_find_the_title_alone(query, title):
     assert found(query) == [title]
 
 
-@pytest.mark.parametrize("query", ["zzzqqq", "#", "", 'title:"* OR (', "\x00"])
+@pytest.mark.parametrize("query", ["zzzqqq", "bocks", "rammers", "#", "", 'title:"* OR (', "\x00"])
 def test_a_query_that_matches_nothing_finds_nothing(query):
     assert found(query) == []
 
