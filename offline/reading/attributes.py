@@ -29,7 +29,7 @@ def gathered(frame: pl.DataFrame, report: ImportReport) -> pl.Series | None:
     if "attributes" in columns:
         unread = [bool(row["attributes"]) and not _is_listing(row["attributes"]) for row in given]
         cause = "attributes are neither JSON nor pairs such as size=M (the value only)"
-        report.exclude(frame, pl.lit(pl.Series(unread)), cause, "attributes")
+        report.exclude(frame, pl.lit(pl.Series(unread, dtype=pl.Boolean)), cause, "attributes")
     return pl.Series("attributes", [_stored(row) or None for row in given], pl.String)
 
 

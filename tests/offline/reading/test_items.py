@@ -23,6 +23,12 @@ def test_attributes_are_read_however_they_are_written(read, files):
     }
 
 
+def test_a_file_with_only_its_header_adds_no_items(read):
+    header = "item_id,color,description,attributes\n"
+    data, _ = read({"items-1.csv": header, "items-2.csv": f"{header}a,Red,,"})
+    assert data.items["item_id"].to_list() == ["a"]
+
+
 def test_the_mapping_names_further_attributes(read):
     data, _ = read({"items.csv": "item_id,Wattage\na,60"}, items={"attributes": ["Wattage"]})
     assert json.loads(data.items["attributes"][0]) == {"Wattage": ["60"]}
