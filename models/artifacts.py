@@ -29,10 +29,11 @@ class PastQueries:
     texts: Texts
     postings: Postings
     keys: Array
+    are_themes: bool  # what is chosen under them seldom holds any of their words
 
     @classmethod
-    def of(cls, texts: Texts, keys: Array) -> Self:
-        return cls(texts, Postings(texts.inverted()), keys)
+    def of(cls, texts: Texts, keys: Array, *, are_themes: bool = False) -> Self:
+        return cls(texts, Postings(texts.inverted()), keys, are_themes)
 
 
 @dataclass(frozen=True)

@@ -77,6 +77,9 @@ class TextVectors:
         cosines: Array = vectors @ query / np.maximum(lengths, 1)
         return cosines
 
+    def directions(self, products: Array) -> Array:
+        return unit(self.vectors[products].astype(np.float32))
+
     def is_current(self, product: int, text: str) -> bool:
         return product < len(self.vectors.mapped) and self.keys.item(product) == text_key(
             self.encoder, text

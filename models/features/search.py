@@ -3,7 +3,8 @@
 import numpy as np
 
 from maywant.models.context import Context
-from maywant.models.core.arrays import Array, sums_at, unit
+from maywant.models.core.actions import PURCHASE
+from maywant.models.core.arrays import Array, largest, softmax, sums_at, unit
 from maywant.models.embeddings.vectors import DIMENSIONS
 from maywant.models.features.contract import Columns, shared
 from maywant.models.retrieval.past_clicks import AS_POOLED, AS_TYPED
@@ -11,8 +12,10 @@ from maywant.models.retrieval.search import SearchCandidates
 from maywant.models.text.matching import Match
 from maywant.models.text.terms import WIDTH
 
+_CLICKS_COMPARED = 50
 _MEANING_PRIOR = 8  # half a cosine weighs as much as holding all the query's words
 _SALES_PRIOR = 8  # among those that hold them all, it outweighs the wording of a title
+_INTEREST_PRIOR = 2  # the same in a log without purchases, where a click says less
 _TELLING_PRIOR = 1.5
 _ABSENCE_PRIOR = 2
 _PERSONAL_PRIOR = 0.6  # enough to tell paper rolls from bread rolls, not to outweigh a missing word
@@ -27,10 +30,19 @@ def _relevance(context: Context, items: SearchCandidates) -> Array:
     places, there = items.clicked
     by_clicks = np.bincount(places, items.search.clicks.weight * there, len(items))
     score: Array = 4 * items.text.coverage**2 + items.text.explained + np.log1p(30 * by_clicks)
-    score += _TELLING_PRIOR * _telling_words(items.text) + _absence(context, items)
     score += _PERSONAL_PRIOR * items.vectors @ context.shopper_embedding.recent[1]
-    score += _MEANING_PRIOR * items.search.meaning_weight * items.cosines
-    score += _SALES_PRIOR * items.text.coverage**2 * context.trends.sales_rank(items.rows)
+    # What stands in for clicks gives way to them.
+    unknown = 1 - items.search.clicks.weight @ (items.search.clicks.source == AS_TYPED)
+    score += unknown * _without_clicks(context, items)
+    return score
+
+
+def _without_clicks(context: Context, items: SearchCandidates) -> Array:
+    has_sales = context.trends.counts.item_totals[PURCHASE, -1] > 0
+    sales = (_SALES_PRIOR if has_sales else _INTEREST_PRIOR) * context.trends.sales_rank(items.rows)
+    score: Array = _MEANING_PRIOR * items.search.meaning_weight * items.cosines
+    score = score + _TELLING_PRIOR * _telling_words(items.text) + _absence(context, items)
+    score += sales * items.text.coverage**2
     return score
 
 
@@ -52,6 +64,21 @@ def _absence(context: Context, items: SearchCandidates) -> Array | float:
 def text_similarity(_: Context, items: SearchCandidates) -> Columns:
     """By the text encoder; and how far that falls short of the best candidate's."""
     return [items.cosines, items.cosines.max() - items.cosines]
+
+
+def text_neighbours(context: Context, items: SearchCandidates) -> Columns:
+    """How like the best candidates its text is, and how like those of what shoppers chose."""
+    if not (texts := context.artifacts.text_vectors):
+        return [np.zeros((4, len(items)))]
+    clicks, own = items.search.clicks, texts.directions(items.rows)
+    best = unit(softmax(_relevance(context, items)) @ own)
+    top = largest(clicks.weight, _CLICKS_COMPARED)
+    likeness = np.maximum(texts.directions(clicks.items[top]) @ own.T, 0)
+    squared, weight = likeness * likeness, clicks.weight[top]
+    sharp = squared * squared * squared
+    similarity = clicks.similarity[clicks.source[top], None]
+    closest = (similarity * sharp).max(0, initial=0)
+    return [own @ best, weight @ squared / (weight.sum() + 0.01), weight @ sharp, closest]
 
 
 def text_match(_: Context, items: SearchCandidates) -> Columns:

@@ -59,6 +59,7 @@ RECOMMEND: Final = FeatureSet(
     wide=[
         Feature(search.text_match, "catalogue", version=2),
         Feature(search.text_similarity, "text_vectors"),
+        Feature(search.text_neighbours, "text_vectors", "clicks"),
         Feature(search.click_shares, "clicks"),
         Feature(search.similar_query_clicks, "clicks", "past_queries"),
         Feature(search.query_similarity, "pool", "embeddings"),

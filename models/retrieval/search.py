@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Final
 
 import numpy as np
 
@@ -24,7 +25,8 @@ _NEAREST = 200  # before stock and filters
 _LEAST_COVERAGE = 0.4  # of the best product's
 _SAME_INTENT = 0.25  # a past query's similarity; "mouse pad" has half of this with "brake pad"
 _NEED_WEIGHT = 5
-_THEME_SHARE, _THEME_ITEMS = 0.15, 3
+THEME_SHARE: Final = 0.15  # of the chosen items, at most, have the words of a theme
+_THEME_ITEMS = 3
 
 
 @dataclass(frozen=True)
@@ -104,7 +106,7 @@ def for_query(
     cosines = _similarity(context, search, rows)
     known = None if search.meaning is None else cosines
     by_text = are_relevant(search.hits, rows, known, search.meaning_weight)
-    if _is_a_theme(search, rows[by_text]):
+    if _is_a_theme(context, search, rows[by_text]):
         return matched(context, search, _among(allowed, rows, *_personal(context, search)))
     kept = by_text | locate(np.sort(chosen), rows)[1]
     return matched(context, search, rows[kept], cosines[kept])
@@ -190,10 +192,12 @@ def _most_clicked(context: Context, clicks: PastClicks, allowed: Array) -> Array
     return clicked[largest(strength, _MOST_BY_CLICKS)]
 
 
-def _is_a_theme(search: Search, fitting: Array) -> bool:
+def _is_a_theme(context: Context, search: Search, fitting: Array) -> bool:
     """Whether shoppers choose many items that the query does not describe, as under "gifts"."""
     clicks = search.clicks
+    if context.artifacts.past_queries.are_themes:
+        return bool(len(clicks.items) or len(fitting))  # or else it is nonsense
     if len(in_order_once(search.chosen)) < _THEME_ITEMS:
         return False
     is_named = locate(fitting, clicks.items)[1] | (search.hits.coverage[clicks.items] > 0.5)
-    return bool(clicks.weight @ is_named < _THEME_SHARE * clicks.weight.sum())
+    return bool(clicks.weight @ is_named < THEME_SHARE * clicks.weight.sum())

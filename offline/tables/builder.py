@@ -12,7 +12,7 @@ import polars as pl
 from safetensors.numpy import load_file, save_file
 from scipy import sparse
 
-from maywant.models.artifacts import Artifacts, PastQueries
+from maywant.models.artifacts import Artifacts
 from maywant.models.core.arrays import Array
 from maywant.models.core.matrices import members
 from maywant.models.embeddings.neighbours import Neighbours
@@ -26,12 +26,12 @@ from maywant.models.settings import ModelSettings
 from maywant.models.signals.clicks import Clicks
 from maywant.models.signals.counts import ITEM_HALF_LIVES, Counts
 from maywant.models.signals.shopper import Shoppers
-from maywant.models.text.terms import Texts
 from maywant.offline.dataset.corpus import Corpus, activity_of
 from maywant.offline.tables import graphs, shards, taxonomy
 from maywant.offline.tables.graphs import Placed
 from maywant.offline.tables.hignn import HiGNN, Level
 from maywant.offline.tables.indexes import build_index, query_given_item
+from maywant.offline.tables.past_queries import past_queries
 from maywant.offline.tables.query_pool import (
     PoolDraft,
     Queries,
@@ -155,7 +155,7 @@ class TableBuilder:
                 counts, clicks=Clicks.empty(len(ITEM_HALF_LIVES)), marks=counts.recent_marks()
             ),
             clicks=counts.clicks.strongest(_CLICKS_KEPT),
-            past_queries=PastQueries.of(Texts.of(log.answered.texts), log.answered.keys),
+            past_queries=past_queries(log.answered, catalogue),
             impressions=np.stack([shown.sum(0), ((shown > 0) * log.typed.chosen).sum(0)], axis=1),
             embeddings=embeddings,
             topics=learned.topics,
