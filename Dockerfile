@@ -1,6 +1,6 @@
 # Two images: `serve` (the default), which has no torch, and `train`.
 
-FROM python:3.11-slim AS base
+FROM python:3.14-slim AS base
 ENV PATH=/opt/venv/bin:$PATH PYTHONUNBUFFERED=1 PIP_NO_CACHE_DIR=1 ORT_DISABLE_TELEMETRY=1
 WORKDIR /app
 

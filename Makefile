@@ -1,8 +1,8 @@
 # Each target sets up what it needs in .venv.
-#   PYTHON=python3.12  another interpreter for a new .venv
-#   TORCH=cpu          PyTorch's CPU build: on Linux the default brings gigabytes of CUDA
+#   PYTHON=/path/to/python  another interpreter for a new .venv
+#   TORCH=cpu               PyTorch's CPU build: on Linux the default brings gigabytes of CUDA
 
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --constraint constraints.txt
 # torch crashes beside faiss on macOS, so the tests that import it get their own process.
@@ -38,8 +38,8 @@ smoke:
 	bash docker/smoke.sh
 
 $(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
-		{ echo 'maywant needs Python 3.11 or later: make demo PYTHON=python3.12' >&2; exit 1; }
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 14))' || \
+		{ echo 'maywant needs Python 3.14: make demo PYTHON=/path/to/python' >&2; exit 1; }
 	$(PYTHON) -m venv .venv
 
 .venv/has-maywant: pyproject.toml constraints.txt | $(BIN)/pip

@@ -47,7 +47,7 @@ class Clients:
                 writer.write(head.encode() + body)
                 answer = await reader.readuntil(b"\r\n\r\n")
                 content = await reader.readexactly(int(_LENGTH.findall(answer)[0]))
-        except (TimeoutError, asyncio.IncompleteReadError):
+        except TimeoutError, asyncio.IncompleteReadError:
             writer.close()
             return "late"
         self._idle.append((reader, writer))

@@ -29,7 +29,7 @@ HomePath = Annotated[
 Config = Annotated[Path | None, typer.Option(envvar="MAYWANT_CONFIG", help="A maywant.toml.")]
 
 
-def _settings(config: Path | None, *folders: Path | None, **options: Any) -> "Settings":
+def _settings(config: Path | None, *folders: Path | None, **options: Any) -> Settings:
     """maywant.toml in each folder, then here, then `config`, the environment and the options."""
     from maywant.models.settings import load_settings
 

@@ -47,7 +47,7 @@ class ServingContext:
         """The release's queries, and those that have joined since."""
         return self.trends.pool
 
-    def with_shopper(self, shopper: Shopper) -> "Context":
+    def with_shopper(self, shopper: Shopper) -> Context:
         return Context(
             self.artifacts,
             self.trends,

@@ -43,7 +43,7 @@ class BoundedHead(HttpToolsProtocol):
         self._buffered = 0
         super().on_body(body)
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         self._buffered += len(data)
         super().data_received(data)
         if self._buffered > MAX_HEAD_BYTES and not self.transport.is_closing():

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import httpx
 import orjson
@@ -14,7 +14,6 @@ from pydantic_core import to_jsonable_python
 
 from maywant.models.core.errors import MaywantError
 
-Reply = TypeVar("Reply")
 Outcome = httpx.Response | httpx.RequestError
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.2, 5.0
@@ -33,7 +32,7 @@ class ApiError(MaywantError):
 
 
 @dataclass(frozen=True)
-class Call(Generic[Reply]):
+class Call[Reply]:
     method: str
     path: str
     reply: Any = None  # the type to read the answer as
@@ -99,5 +98,5 @@ def _plain(value: object) -> object:
 def _detail(response: httpx.Response) -> str:
     try:
         return str(response.json()["detail"])
-    except (ValueError, KeyError, TypeError):  # a proxy's own error page
+    except ValueError, KeyError, TypeError:  # a proxy's own error page
         return response.reason_phrase

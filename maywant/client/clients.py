@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import httpx
 
-from maywant.client.calls import Call, Reply, Tries
+from maywant.client.calls import Call, Tries
 from maywant.client.routes import Routes
 
 
@@ -24,7 +24,7 @@ class Client(Routes):
     ) -> None:
         self._http, self._retries = httpx.Client(**_options(url, key, timeout) | options), retries
 
-    def make(self, call: Call[Reply]) -> Reply:
+    def make[Reply](self, call: Call[Reply]) -> Reply:
         tries = Tries(call, self._http, self._retries)
         for pause in tries:
             time.sleep(pause)
@@ -51,7 +51,7 @@ class AsyncClient(Routes):
         self._http = httpx.AsyncClient(**_options(url, key, timeout) | options)
         self._retries = retries
 
-    async def make(self, call: Call[Reply]) -> Reply:
+    async def make[Reply](self, call: Call[Reply]) -> Reply:
         tries = Tries(call, self._http, self._retries)
         for pause in tries:
             await asyncio.sleep(pause)

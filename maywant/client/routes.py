@@ -3,11 +3,11 @@
 from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import wraps
-from typing import Any, Concatenate, Generic, ParamSpec, Protocol, overload
+from typing import Any, Concatenate, Protocol, overload
 from urllib.parse import quote
 from uuid import uuid4
 
-from maywant.client.calls import Call, Reply
+from maywant.client.calls import Call
 from maywant.models.api.experiments import Experiment
 from maywant.models.api.fields import ItemUpdate
 from maywant.models.api.replies import (
@@ -27,20 +27,19 @@ from maywant.models.api.reports import Report
 from maywant.models.api.requests import Event, Filters
 from maywant.models.api.rules import Rule
 
-Arguments = ParamSpec("Arguments")
 Fields = Mapping[str, Any]
 History = Sequence[Event | Fields]
 
 
 class Blocking(Protocol):
-    def make(self, call: Call[Reply]) -> Reply: ...
+    def make[Reply](self, call: Call[Reply]) -> Reply: ...
 
 
 class Awaiting(Protocol):
-    async def make(self, call: Call[Reply]) -> Reply: ...
+    async def make[Reply](self, call: Call[Reply]) -> Reply: ...
 
 
-class route(Generic[Arguments, Reply]):
+class route[**Arguments, Reply]:
     """Turns a method that describes a call into one that makes it, in its client's way."""
 
     def __init__(self, describe: Callable[Concatenate[Any, Arguments], Call[Reply]]) -> None:

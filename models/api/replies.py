@@ -96,7 +96,7 @@ class Topic:
     id: int
     label: str
     size: int
-    children: "list[Topic]"
+    children: list[Topic]
 
 
 @dataclass(slots=True)

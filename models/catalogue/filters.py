@@ -20,7 +20,7 @@ class Allowed:
     products: Array
     variants: Array  # one counts only if its product does
 
-    def without(self, products: Array) -> "Allowed":
+    def without(self, products: Array) -> Allowed:
         if not len(products):
             return self
         left = self.products.copy()

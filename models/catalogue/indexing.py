@@ -51,7 +51,7 @@ class Descriptions:
     category: Array  # its label
     brand: Array
 
-    def with_rows(self, rows: Array, new: "Descriptions") -> "Descriptions":
+    def with_rows(self, rows: Array, new: Descriptions) -> Descriptions:
         return Descriptions(
             self.titles.with_rows(rows, new.titles),
             self.categories.with_rows(rows, new.categories),

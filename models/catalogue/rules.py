@@ -32,7 +32,7 @@ class ItemRules:
     pinned: Array  # products
     boosts: Array | None  # (products,) added to logits
 
-    def with_rules(self, rules: Sequence[_OnItems]) -> "ItemRules":
+    def with_rules(self, rules: Sequence[_OnItems]) -> ItemRules:
         """Of two boosts with one target, the later counts."""
         if not rules:
             return self

@@ -57,7 +57,7 @@ class Strings:
     def to_list(self) -> list[str]:
         return [self[row] for row in range(len(self))]
 
-    def with_rows(self, rows: Array, texts: "Strings") -> "Strings":
+    def with_rows(self, rows: Array, texts: Strings) -> Strings:
         new = zip(rows.tolist(), texts.to_list(), strict=True)
         return Strings(self.utf8, {**self.written, **dict(new)})
 
@@ -78,14 +78,14 @@ class Matrix:
             return self.mapped.take(rows, 0)
         places = self.places[rows]
         is_written = places >= 0
-        found = self.mapped.take(np.where(is_written, 0, rows), 0)
+        found: Array = self.mapped.take(np.where(is_written, 0, rows), 0)
         found[is_written] = self.written[places[is_written]]
         return found
 
     def whole(self) -> Array:
         return self.mapped if self.places is None else self[np.arange(len(self))]
 
-    def with_rows(self, rows: Array, values: Array) -> "Matrix":
+    def with_rows(self, rows: Array, values: Array) -> Matrix:
         written = self.mapped[:0] if self.written is None else self.written
         places = np.full(len(self), -1, np.int32) if self.places is None else self.places
         places = with_rows(places, rows, len(written) + np.arange(len(rows)))

@@ -50,7 +50,7 @@ class Vocabulary:
         place = self.keys.searchsorted(np.uint64(key))
         return int(self.rows[place]) if place < len(self.keys) and self.keys[place] == key else 0
 
-    def extended(self, keys: Array, rows: Array) -> "Vocabulary":
+    def extended(self, keys: Array, rows: Array) -> Vocabulary:
         """With further keys, none of which is here yet."""
         if not len(keys):
             return self
@@ -60,7 +60,7 @@ class Vocabulary:
             np.insert(self.keys, places, keys[order]), np.insert(self.rows, places, rows[order])
         )
 
-    def without(self, keys: Array) -> "Vocabulary":
+    def without(self, keys: Array) -> Vocabulary:
         if not len(keys):
             return self
         kept = ~np.isin(self.keys, keys)

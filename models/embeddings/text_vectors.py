@@ -91,12 +91,12 @@ class TextVectors:
 
     def with_texts(
         self, products: Array, texts: Sequence[str], stored: Mapping[int, str]
-    ) -> "TextVectors":
+    ) -> TextVectors:
         def vector(product: int, text: str) -> Array:
             if self.is_current(product, text):
                 return np.asarray(self.vectors.mapped[product])
             found = stored.get(text_key(self.encoder, text))
             return np.frombuffer(b64decode(found), np.int8) if found else self.encoder.encode(text)
 
-        vectors = np.array(list(map(vector, products.tolist(), texts)))
+        vectors = np.array(list(map(vector, products.tolist(), texts, strict=True)))
         return replace(self, vectors=self.vectors.with_rows(products, vectors))

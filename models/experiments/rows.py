@@ -13,7 +13,7 @@ class Rows:
     log: pl.LazyFrame
     identities: Identities
 
-    def until(self, time: int) -> "Rows":
+    def until(self, time: int) -> Rows:
         """As they were then: without what arrived, and who logged in, afterwards."""
         merges = self.identities.merges.filter(pl.col("time") <= time)
         return Rows(self.log.filter(is_older(time)), replace(self.identities, merges=merges))

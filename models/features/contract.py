@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 from pydantic import BaseModel
@@ -11,15 +11,13 @@ from maywant.models.context import Context
 from maywant.models.core.arrays import Array, as_columns
 from maywant.models.retrieval.candidates import Candidates
 
-Scored = TypeVar("Scored", bound=Candidates, contravariant=True)
 # Numbers, (candidates,) arrays and (columns, candidates) arrays, in the order of their columns.
 Columns = Sequence[Array | float]
 
 
-Result = TypeVar("Result")
-
-
-def shared(compute: Callable[[Context, Scored], Result]) -> Callable[[Context, Scored], Result]:
+def shared[Scored: Candidates, Result](
+    compute: Callable[[Context, Scored], Result],
+) -> Callable[[Context, Scored], Result]:
     """Computed once for some candidates, however many features and networks ask for it."""
 
     def once(context: Context, candidates: Scored) -> Result:
@@ -39,7 +37,7 @@ class FeatureUse(BaseModel):
     tables: list[str]
 
 
-class Feature(Generic[Scored]):
+class Feature[Scored: Candidates]:
     """A group of columns. Releases know it by its function's name, so that name must stay.
 
     Raise `version` when the function's values change. `tables` are those that it reads.
@@ -56,7 +54,7 @@ class Feature(Generic[Scored]):
 
 
 @dataclass(frozen=True)
-class FeatureSet(Generic[Scored]):
+class FeatureSet[Scored: Candidates]:
     """What one network reads."""
 
     prior: Feature[Scored]  # the simple score that the network corrects, and that can serve alone
@@ -96,7 +94,7 @@ class FeatureSet(Generic[Scored]):
     def uses(self) -> list[FeatureUse]:
         return [FeatureUse(name=it.name, version=it.version, tables=list(it.tables)) for it in self]
 
-    def select(self, uses: Sequence[FeatureUse]) -> "FeatureSet[Scored]":
+    def select(self, uses: Sequence[FeatureUse]) -> FeatureSet[Scored]:
         """Just these features, in this order."""
 
         def among(features: Sequence[Feature[Scored]]) -> list[Feature[Scored]]:

@@ -41,7 +41,7 @@ def _without_clicks(context: Context, items: SearchCandidates) -> Array:
     has_sales = context.trends.counts.item_totals[PURCHASE, -1] > 0
     sales = (_SALES_PRIOR if has_sales else _INTEREST_PRIOR) * context.trends.sales_rank(items.rows)
     score: Array = _MEANING_PRIOR * items.search.meaning_weight * items.cosines
-    score = score + _TELLING_PRIOR * _telling_words(items.text) + _absence(context, items)
+    score += _TELLING_PRIOR * _telling_words(items.text) + _absence(context, items)
     score += sales * items.text.coverage**2
     return score
 

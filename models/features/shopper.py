@@ -45,8 +45,8 @@ def habits(context: Context, _: Candidates) -> Array:
     """How much the shopper has done lately, and how readily they buy."""
     items, actions, ages = context.item_history
     cells = _WINDOWS.searchsorted(ages) * ITEM_ACTIONS + actions
-    counts = np.bincount(cells, minlength=len(_WINDOWS) * ITEM_ACTIONS)
-    counts = counts.reshape(len(_WINDOWS), ITEM_ACTIONS).cumsum(0)
+    by_cell = np.bincount(cells, minlength=len(_WINDOWS) * ITEM_ACTIONS)
+    counts = by_cell.reshape(len(_WINDOWS), ITEM_ACTIONS).cumsum(0)
     freshness = np.zeros(ITEM_ACTIONS)
     freshness[actions[::-1]] = 1 / (1 + ages[::-1] / HOUR)
     bought = np.sort(items[actions == PURCHASE])

@@ -29,4 +29,6 @@ def cvr(context: Context, item_ids: Sequence[str]) -> list[Conversion]:
         return rounded
 
     clicks = probabilities("ctr") if "ctr" in context.networks else [None] * len(rows)
-    return list(map(Conversion, item_ids, probabilities("cvr"), clicks, (rows > 0).tolist()))
+    return list(
+        map(Conversion, item_ids, probabilities("cvr"), clicks, (rows > 0).tolist(), strict=True)
+    )

@@ -38,7 +38,7 @@ class Newcomers:
     events: Array = field(default_factory=NO_ACTIVITY.copy)  # under queries that are in no pool
 
     @classmethod
-    def at_release(cls, artifacts: Artifacts, policy: Policy) -> "Newcomers":
+    def at_release(cls, artifacts: Artifacts, policy: Policy) -> Newcomers:
         left = list(artifacts.waiting.applicants()) if artifacts.waiting else []
         waiting = {it.key: it for it in left if policy.allows(it.text)}
         approved = [it for it in waiting.values() if it.key in policy.approved]
@@ -46,7 +46,7 @@ class Newcomers:
 
     def after(
         self, artifacts: Artifacts, activity: Array, texts: Mapping[int, str]
-    ) -> tuple["Newcomers", Array]:
+    ) -> tuple[Newcomers, Array]:
         """With further activity; and the events, old or new, of the queries that join by it."""
         unknown = (activity["query"] != 0) & (self.pool.mapping.spellings[activity["query"]] == 0)
         unknown &= (activity["action"] <= SEARCH) & ~activity["tapped"]
@@ -79,14 +79,14 @@ class Newcomers:
             np.unique(mixed(clicks["shopper"]) + mixed(clicks["item"]), return_index=True)[1]
         ]
         products, counts = np.unique(chosen, return_counts=True)
-        meant = products[means_one_product(counts, counts.sum(), np.array(usage.shoppers))]
+        meant = products[means_one_product(counts, len(chosen), np.array(usage.shoppers))]
         if self.pool.mapping.rows_of_events(np.full(len(meant), key, np.uint64), meant).any():
             return None
         return Applicant(
             key, display(text), usage, chosen[artifacts.catalogue.offers.in_stock[chosen]]
         )
 
-    def _decided(self, artifacts: Artifacts, applicants: list[Applicant]) -> "Newcomers":
+    def _decided(self, artifacts: Artifacts, applicants: list[Applicant]) -> Newcomers:
         admitted, waiting = list(self.joined), dict(self.waiting)
         for applicant in applicants:
             found, applicant = standing(applicant, artifacts.catalogue, self.policy)
@@ -109,7 +109,8 @@ def _capped(events: Array) -> Array:
     order = np.argsort(events["shopper"], kind="stable")
     shoppers = events["shopper"][order]
     newer = shoppers.searchsorted(shoppers, "right") - np.arange(len(order))
-    return events.take(np.sort(order[newer <= _MOST_EVENTS_EACH])[-_MOST_EVENTS // 2 :])
+    kept: Array = events.take(np.sort(order[newer <= _MOST_EVENTS_EACH])[-_MOST_EVENTS // 2 :])
+    return kept
 
 
 def _searched_by_enough(events: Array, touched: Array) -> Array:

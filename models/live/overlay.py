@@ -19,7 +19,7 @@ class Overlay:
     def of(cls, release: Artifacts, since: int) -> Self:
         return cls(Baseline(release.catalogue.variants.listed, since), release)
 
-    def with_changes(self, pages: Iterable[ItemChanges]) -> "Overlay":
+    def with_changes(self, pages: Iterable[ItemChanges]) -> Overlay:
         """Each page has all the changes so far to some items."""
         artifacts, new = self.artifacts, ItemChanges()
         for page in pages:

@@ -61,7 +61,7 @@ class Trends:
 
     def advanced(
         self, artifacts: Artifacts, activity: Array, texts: Mapping[int, str], until: int
-    ) -> "Trends":
+    ) -> Trends:
         """With further `activity`, all before `until`. `texts` has its queries by key."""
         activity = in_order(activity)
         newcomers, earlier = self.newcomers.after(artifacts, activity, texts)
@@ -78,7 +78,7 @@ class Trends:
     @cached_property
     def _search_weights(self) -> list[Array]:
         usual = self.trained.search_totals
-        return list(map(share_weights, self.counts.search_totals, usual))
+        return list(map(share_weights, self.counts.search_totals, usual, strict=True))
 
     @cached_property
     def item_share_weights(self) -> Array:
@@ -135,8 +135,10 @@ class Trends:
 
     def sales_rank(self, rows: Array) -> Array:
         """From 0 for a product that nobody has touched to 1 for the best seller."""
-        return self._sales_ranks.take(rows * (rows < len(self._sales_ranks)))
+        ranks: Array = self._sales_ranks.take(rows * (rows < len(self._sales_ranks)))
+        return ranks
 
     def item_counts(self, rows: Array) -> Array:
         """(rows, ITEM_ACTIONS, half-lives); zero for a product newer than these counts."""
-        return self.counts.items.take(rows * (rows < len(self.counts.items)), axis=0)
+        counts: Array = self.counts.items.take(rows * (rows < len(self.counts.items)), axis=0)
+        return counts

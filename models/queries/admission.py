@@ -82,7 +82,7 @@ def standing(
     return Standing.JOINS if is_vouched_for or is_native else Standing.WAITS, applicant
 
 
-def means_one_product(choosing_it: Array, choices: Array, shoppers: Array) -> Array:
+def means_one_product(choosing_it: Array, choices: Array | int, shoppers: Array) -> Array:
     """Whether a query's likeliest product gets most of its clicks, and those are not just a few."""
     meant: Array = (2 * choosing_it > choices) & (choosing_it >= _MIN_CHOOSING * shoppers)
     return meant

@@ -53,7 +53,7 @@ class Pool:
     def row(self, query: int) -> int:
         return self.mapping.spellings.row(query)
 
-    def extended(self, keys: Sequence[int], more: PoolQueries) -> "Pool":
+    def extended(self, keys: Sequence[int], more: PoolQueries) -> Pool:
         rows, known = np.arange(len(self), len(self) + len(keys)), self.queries
         queries = PoolQueries(
             known.texts.with_rows(rows, more.texts),

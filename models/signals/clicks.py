@@ -20,7 +20,7 @@ class Clicks:
     def empty(cls, half_lives: int) -> Self:
         return cls(np.zeros(0, np.uint64), np.zeros((0, half_lives), np.float32))
 
-    def plus(self, decay: Array, subjects: Array, items: Array, weights: Array) -> "Clicks":
+    def plus(self, decay: Array, subjects: Array, items: Array, weights: Array) -> Clicks:
         """These counts decayed, plus new ones. A subject is a query's key or a pool row."""
         cells = subjects.astype(np.uint64) << _ITEM_BITS | items.astype(np.uint64)
         cells, slots = np.unique(cells, return_inverse=True)
@@ -43,7 +43,7 @@ class Clicks:
         items = (self.cells[places] & _ITEM_MASK).astype(np.intp)
         return items, self.counts.take(places, axis=0), owner
 
-    def strongest(self, most: int) -> "Clicks":
+    def strongest(self, most: int) -> Clicks:
         """Each subject's `most` products, recent clicks counting extra."""
         subjects = self.cells >> _ITEM_BITS
         order = np.lexsort((-self.counts.sum(1), subjects))

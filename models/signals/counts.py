@@ -43,7 +43,7 @@ class Counts:
             np.zeros(0, np.uint64),
         )
 
-    def plus(self, activity: Array, until: int, pool: Pool, products: int) -> "Counts":
+    def plus(self, activity: Array, until: int, pool: Pool, products: int) -> Counts:
         """The counts at `until`, with `activity` (oldest first) added."""
         until = max(until, self.until)
         counted = _Counted(self.marks, activity)
@@ -57,7 +57,7 @@ class Counts:
         )
 
     def _searches_plus(
-        self, activity: Array, rows: Array, counted: "_Counted", until: int, size: int
+        self, activity: Array, rows: Array, counted: _Counted, until: int, size: int
     ) -> Array:
         # A tap takes the day's mark and adds nothing, so the clicks that follow it add nothing.
         searched = counted.first((rows > 0) & (activity["action"] <= SEARCH), rows, _A_SEARCH)
@@ -69,7 +69,7 @@ class Counts:
             _add(searches[:, column], rows[events], ages, SEARCH_HALF_LIVES)
         return searches
 
-    def _items_plus(self, activity: Array, counted: "_Counted", until: int, size: int) -> Array:
+    def _items_plus(self, activity: Array, counted: _Counted, until: int, size: int) -> Array:
         item, action = activity["item"], activity["action"]
         cells = item * ITEM_ACTIONS + action
         events = counted.first((item > 0) & (action < ITEM_ACTIONS), cells, _AN_ITEM_ACTION)
@@ -78,7 +78,7 @@ class Counts:
         _add(items.reshape(-1, len(ITEM_HALF_LIVES)), cells[events], ages, ITEM_HALF_LIVES)
         return items
 
-    def _clicks_plus(self, activity: Array, rows: Array, counted: "_Counted", until: int) -> Clicks:
+    def _clicks_plus(self, activity: Array, rows: Array, counted: _Counted, until: int) -> Clicks:
         """Each click counts under its query as typed, and again under its pool query."""
         item, query = activity["item"], activity["query"]
         chosen = counted.first((item > 0) & (query != 0), query + item.astype(np.uint64), _A_CHOICE)

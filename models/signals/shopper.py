@@ -51,7 +51,7 @@ class Shopper:
     def recent(self) -> slice:
         return slice(SEQUENCE)
 
-    def settled(self) -> "Shopper":
+    def settled(self) -> Shopper:
         """With a clock that stands still between item actions and for the length of a bucket."""
         lag = int(min([self.now - bucket_start(self.now), *self.age[self.item > 0][:1]]))
         return replace(self, now=self.now - lag, age=np.maximum(self.age - lag, 0))

@@ -2,13 +2,12 @@
 
 from dataclasses import fields, is_dataclass
 from pathlib import Path
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, get_type_hints
 
 import numpy as np
 
 from maywant.models.core.arrays import NOT_STORED, Matrix
 
-Table = TypeVar("Table")
 _SCALARS = (int, bool, str)
 
 
@@ -22,7 +21,7 @@ def save(table: Any, path: Path) -> None:
         np.save(path, table.whole() if isinstance(table, Matrix) else table, allow_pickle=False)
 
 
-def load(kind: type[Table], path: Path) -> Table:
+def load[Table](kind: type[Table], path: Path) -> Table:
     found: Any
     if is_dataclass(kind) and kind is not Matrix:
         hints = get_type_hints(kind)

@@ -72,7 +72,7 @@ def _scanning(parts: Sequence[_Part]) -> Iterator[pl.LazyFrame]:
             if paths
             else pl.LazyFrame(schema=ROWS)
         )
-    except (pl.exceptions.PolarsError, OSError):
+    except pl.exceptions.PolarsError, OSError:
         for path in paths:
             try:
                 pl.read_parquet(path, glob=False)

@@ -27,12 +27,13 @@ class Dictionary:
         kept = sorted(filter(_is_spelled, words))
         return cls(language, Strings.of(kept), Postings(_indexed(language, kept, 0)))
 
-    def with_words(self, words: Iterable[str]) -> "Dictionary":
+    def with_words(self, words: Iterable[str]) -> Dictionary:
         new = sorted(it for it in words if _is_spelled(it) and not self.has(it))
         if not new:
             return self
-        rows = len(self.words) + np.arange(len(new))
-        keys = self.keys.with_rows(rows, _indexed(self.language, new, rows[0]), rows[-1] + 1)
+        first = len(self.words)
+        rows = first + np.arange(len(new))
+        keys = self.keys.with_rows(rows, _indexed(self.language, new, first), first + len(new))
         return replace(self, words=self.words.with_rows(rows, Strings.of(new)), keys=keys)
 
     def has(self, word: str) -> bool:

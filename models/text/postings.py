@@ -83,7 +83,7 @@ class Postings:
         found = self.find(np.fromiter(terms, np.uint64))
         return np.concatenate([np.zeros(0, np.int32), *(it.rows for it in found)])
 
-    def with_rows(self, rows: Array, layer: Layer, size: int) -> "Postings":
+    def with_rows(self, rows: Array, layer: Layer, size: int) -> Postings:
         """`layer` has all the terms of `rows`, and there are then `size` rows."""
         before = np.zeros(size, np.uint8) if self.holders is None else self.holders
         later = [*self.later, layer]

@@ -154,11 +154,11 @@ class _Reading:
 
     def _add_phrase(self, places: range, terms: Sequence[int]) -> None:
         *companions, last = terms
-        count = self._lexicon.frequency(terms).min()
+        count = int(self._lexicon.frequency(terms).min())
         for place in places:
             self._companions[len(self._options)] = companions
             self._options.append(Option(last, place))
-            self._frequency[place] = max(self._frequency[place], count)
+            self._frequency[place] = max(self._frequency.item(place), count)
 
     def add_forms(self, place: int) -> None:
         word, dictionary = self.words[place], self._lexicon.dictionary
@@ -265,7 +265,7 @@ class _Reading:
         for word, count in self._by_frequency(new.values())[:most]:
             self._options.append(Option(term(fold(word)), place, weight))
             if weight > _FORM or not self._frequency[place]:
-                self._frequency[place] = max(self._frequency[place], count)
+                self._frequency[place] = max(self._frequency.item(place), count)
 
     def _with_words(self, others: Mapping[str, str]) -> str:
         def meant(found: regex.Match[str]) -> str:

@@ -58,7 +58,7 @@ class Texts:
     def __len__(self) -> int:
         return len(self.shape)
 
-    def with_rows(self, rows: Array, texts: "Texts") -> "Texts":
+    def with_rows(self, rows: Array, texts: Texts) -> Texts:
         terms = self.terms.with_rows(rows, texts.terms.whole())
         return Texts(terms, with_rows(self.shape, rows, texts.shape))
 

@@ -30,7 +30,7 @@ class Sources:
     future_events: int  # left out: the files date them in the future
     approved: frozenset[int] = frozenset()  # the keys of the queries that staff have approved
 
-    def before(self, time: int) -> "Sources":
+    def before(self, time: int) -> Sources:
         earlier = pl.col("time") < time
         return replace(self, events=self.events.filter(earlier), cards=self.cards.filter(earlier))
 

@@ -43,7 +43,7 @@ class TimeFold:
         later = (packed(events), corpus.texts(events))
         return cls(manifest.end, end, folder, "tables", manifest, folder, *later, False)
 
-    def with_networks(self, release: Path, features: Mapping[Task, list[FeatureUse]]) -> "TimeFold":
+    def with_networks(self, release: Path, features: Mapping[Task, list[FeatureUse]]) -> TimeFold:
         manifest = self.manifest.model_copy(update={"features": dict(features)})
         return replace(self, manifest=manifest, networks=release)
 

@@ -10,14 +10,13 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from importlib import import_module
 from multiprocessing.connection import Connection
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from maywant.models.core.errors import SettingsError
 from maywant.offline.execution.cpu import CORES
 
-Result = TypeVar("Result")
 _MOST_LOCAL = 8
 
 
@@ -26,10 +25,12 @@ class Workers:
     data: Executor
     torch: Executor
 
-    def map(self, stage: Callable[..., Result], jobs: Sequence[tuple[Any, ...]]) -> list[Result]:
+    def map[Result](
+        self, stage: Callable[..., Result], jobs: Sequence[tuple[Any, ...]]
+    ) -> list[Result]:
         return [future.result() for future in [self.submit(stage, *job) for job in jobs]]
 
-    def submit(self, stage: Callable[..., Result], *arguments: Any) -> Future[Result]:
+    def submit[Result](self, stage: Callable[..., Result], *arguments: Any) -> Future[Result]:
         return self.data.submit(_on_one_thread, stage, *arguments)
 
     def with_torch(self, function: str, *arguments: Any) -> Future[Any]:
@@ -96,7 +97,7 @@ def _live_while_open(lifeline: Connection) -> None:
     threading.Thread(target=wait, daemon=True).start()
 
 
-def _on_one_thread(stage: Callable[..., Result], *arguments: Any) -> Result:
+def _on_one_thread[Result](stage: Callable[..., Result], *arguments: Any) -> Result:
     with threadpool_limits(1):
         return stage(*arguments)
 

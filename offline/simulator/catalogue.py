@@ -45,7 +45,7 @@ def make_catalogue(items: int, rng: np.random.Generator) -> Catalogue:
     kind, variants = _fill(items, types, rng)
     count = len(kind)
     department = np.unique([t.department for t in types], return_inverse=True)[1]
-    departments = department.max() + 1
+    departments = int(department.max()) + 1
     brands = max(3, round((count / departments) ** 0.7 / 3))
     models = max(len(MODEL_WORDS), count // 20)
     invented = invented_names(brands * departments + models, rng)

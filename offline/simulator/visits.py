@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from maywant.models.core.arrays import Array
 from maywant.offline.simulator.catalogue import Catalogue, Floats, skewed
 from maywant.offline.simulator.shoppers import Shoppers
 
@@ -55,7 +56,7 @@ def plan_steps(
         .select("visit", "shopper", "start", "type", "trend")
         .explode("type")
     )
-    trend = np.where(steps["visit"].is_first_distinct(), steps["trend"], -1)
+    trend: Array = np.where(steps["visit"].is_first_distinct(), steps["trend"], -1)
     detour = rng.choice(catalogue.type, size=len(steps))
     kind = np.where(rng.random(len(steps)) < _DETOURS, detour, steps["type"])
     return steps.with_columns(type=np.where(trend < 0, kind, catalogue.type[trend]), trend=trend)

@@ -100,4 +100,5 @@ def _agreement(
     for term in terms.T:
         titled &= (titles == term[:, None, None]).any(2) | (term == 0)[:, None]
     agreeing = (counts * ((shared > 0) | titled)).sum(1)
-    return np.where(counts.any(1), agreeing / np.maximum(counts.sum(1), 1), 1)
+    shares: Array = np.where(counts.any(1), agreeing / np.maximum(counts.sum(1), 1), 1)
+    return shares

@@ -25,4 +25,5 @@ def kmeans(vectors: Array, count: int, seed: int) -> Array:
         max_points_per_centroid=min(max(_KMEANS_POINTS // count, 1), 40),
     )
     model.train(points)
-    return np.unique(model.index.search(points, 1)[1].ravel(), return_inverse=True)[1]
+    clusters: Array = np.unique(model.index.search(points, 1)[1].ravel(), return_inverse=True)[1]
+    return clusters

@@ -39,7 +39,7 @@ class Queries:
     keys: Array
     chosen: sparse.csr_array  # (queries, products)
 
-    def take(self, rows: Array) -> "Queries":
+    def take(self, rows: Array) -> Queries:
         return Queries([self.texts[row] for row in rows], self.keys[rows], self.chosen[rows])
 
     def by_product(self, counts: pl.DataFrame) -> sparse.csr_array:

@@ -29,7 +29,7 @@ def text_vectors(
 ) -> TextVectors:
     """Raises NoTextModel."""
     about = catalogue.about
-    texts = list(map(product_text, about.titles.to_list(), about.categories.to_list()))
+    texts = list(map(product_text, about.titles.to_list(), about.categories.to_list(), strict=True))
     if not any(map(_WORD.search, texts)):
         raise NoTextModel("the catalogue has no titles.")
     encoder = load_text_model(model, downloads)

@@ -51,7 +51,7 @@ class ExampleFiles:
         has_both = bool(self.training) and _positives(self.stopping) >= _FEWEST_LATER
         return has_both and self.positives >= _FEWEST_POSITIVES
 
-    def before(self, time: int) -> "ExampleFiles":
+    def before(self, time: int) -> ExampleFiles:
         training, stopping = (
             [it for it in parts if it.end <= time] for parts in (self.training, self.stopping)
         )

@@ -214,7 +214,7 @@ def network_trainer(
     if run.parent and folds:
         # The snapshot has no networks, so it borrows the parent's.
         scorers = [run.parent if it.folder == run.draft else it.folder for it in folds]
-        folds = list(map(fine_tuning.with_conversion_score, folds, scorers))
+        folds = list(map(fine_tuning.with_conversion_score, folds, scorers, strict=True))
         clicks, share = fine_tuning.conversion_split(corpus, run.parent), fine_tuning.CASES_SHARE
         taps_since = Manifest.read(run.parent / MANIFEST).end
     else:

@@ -46,7 +46,7 @@ def _decoded(body: bytes, encoding: bytes) -> bytes:
         raise HTTPException(415, "Content-Encoding: send plain JSON, or gzip with this header.")
     try:
         body = gzip.open(io.BytesIO(body)).read(MAX_BODY_BYTES + 1)  # noqa: SIM115
-    except (OSError, EOFError, zlib.error):
+    except OSError, EOFError, zlib.error:
         raise HTTPException(422, "body: it is not valid gzip.") from None
     if len(body) > MAX_BODY_BYTES:
         raise HTTPException(413, _TOO_LARGE)

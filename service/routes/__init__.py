@@ -2,15 +2,13 @@
 
 from collections.abc import Awaitable, Callable
 from functools import partial, wraps
-from typing import Annotated, ParamSpec, TypeVar
+from typing import Annotated
 
 from anyio import CapacityLimiter, to_thread
 from fastapi import Depends, Request
 
 from maywant.service.worker.components import Components
 
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 _THREADS_A_ROUTE = 8
 
 
@@ -22,7 +20,9 @@ async def _components(request: Request) -> Components:
 Injected = Annotated[Components, Depends(_components)]
 
 
-def may_wait(route: Callable[Arguments, Result]) -> Callable[Arguments, Awaitable[Result]]:
+def may_wait[**Arguments, Result](
+    route: Callable[Arguments, Result],
+) -> Callable[Arguments, Awaitable[Result]]:
     """Gives a route that waits for a lock or a write threads of its own, so reads never queue."""
     limiter = CapacityLimiter(_THREADS_A_ROUTE)
 
