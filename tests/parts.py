@@ -38,7 +38,7 @@ def maywant(*arguments, succeeds=True, **settings):
         [*COMMAND, *map(str, arguments)], env=environment(settings), capture_output=True, text=True
     )
     assert (done.returncode == 0) == succeeds, done.stdout + done.stderr
-    assert "Traceback" not in done.stderr, done.stderr
+    assert "Traceback" not in done.stderr and "FutureWarning" not in done.stderr, done.stderr
     return done
 
 

@@ -136,7 +136,7 @@ def _tie(rule: Rule, catalogue: Catalogue) -> Array | None:
         return None
     rows = in_categories(filter(None, [rule.after_category]), catalogue)
     product = catalogue.vocabulary.row(key(rule.after_item_id))
-    return np.unique(np.append(rows, product) if product else rows)
+    return np.unique(np.append(rows, [product]) if product else rows)
 
 
 def _synonyms(rules: Iterable[Rule]) -> Synonyms:

@@ -39,7 +39,7 @@ class Vocabulary:
     def of(cls, keys: Array, rows: Array) -> Self:
         """Where a key is given twice, its first row counts."""
         distinct, first = np.unique(np.append(np.uint64(0), keys), return_index=True)
-        return cls(distinct, np.append(0, rows)[first].astype(np.int32))
+        return cls(distinct, np.append([0], rows)[first].astype(np.int32))
 
     def __getitem__(self, keys: Array) -> Array:
         places, there = locate(self.keys, keys)

@@ -42,6 +42,7 @@ def settle(log: EventLog, controls: Controls, logged_until: int) -> None:
     """Store the totals of each stopped test whose events have all reached the log."""
     for test in controls.experiments.unsettled(logged_until):
         identities = controls.identities.everyone()
-        with log.reading(after=test.started) as scan:
+        # From the start: a card can reach the log after the clicks that followed it.
+        with log.reading() as scan:
             shoppers = participants(Rows(scan, identities), test)
         controls.experiments.settle(test, shoppers)

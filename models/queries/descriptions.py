@@ -29,7 +29,7 @@ def describe_queries(
     texts: Sequence[str], chosen: sparse.csr_array, catalogue: Catalogue, embeddings: Embeddings
 ) -> PoolQueries:
     """`chosen` is (texts, products): how often each query led to each product."""
-    products = np.unique(np.append(0, chosen.indices))
+    products = np.unique(np.append([0], chosen.indices))
     weights = chosen[:, products].astype(np.float32)
     labels, columns = np.unique(catalogue.about.category[products], return_inverse=True)
     in_category = members(columns).T * (labels > 0)

@@ -100,7 +100,9 @@ def _engine(path: Path) -> sa.Engine:
     def connect() -> sqlite3.Connection:
         # In this mode a file that has gone is an error, and not a new and empty database.
         address = f"{path.absolute().as_uri()}?mode=rw"
-        connection = sqlite3.connect(address, _PATIENCE_SECONDS, check_same_thread=False, uri=True)
+        connection = sqlite3.connect(
+            address, timeout=_PATIENCE_SECONDS, check_same_thread=False, uri=True
+        )
         connection.executescript(_OPTIONS)
         return connection
 

@@ -76,7 +76,10 @@ class EmbeddedStore(Store):
                 database = self._idle.get_nowait()
             except Empty:
                 database = sqlite3.connect(
-                    self._path, _PATIENCE_SECONDS, isolation_level=None, check_same_thread=False
+                    self._path,
+                    timeout=_PATIENCE_SECONDS,
+                    isolation_level=None,
+                    check_same_thread=False,
                 )
                 database.executescript(_OPTIONS)
             try:

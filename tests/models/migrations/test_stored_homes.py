@@ -91,6 +91,7 @@ def test_a_home_on_redis_keeps_its_journal_its_keys_and_its_running_test(stored,
         assert {
             it: service.post("preview", user_id=it)["arm"] for it in expected["arms"]
         } == expected["arms"]
+        parts.eventually(lambda: any(it.settled for it in Controls(Home(stored)).experiments.all()))
         earlier = service.admin.get("/v1/report?experiment=earlier").json()["experiment"]["arms"]
         assert [
             [it["name"], it["shoppers"], it["figures"][1]["per_shopper"]] for it in earlier

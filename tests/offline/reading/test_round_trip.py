@@ -89,8 +89,8 @@ TEXTS = {
     "windows": lambda rows: "\ufeff" + delimited(rows, lineterminator="\r\n"),
     "old mac": lambda rows: delimited(rows, lineterminator="\r"),
     "worded header": lambda rows: delimited(rows, lambda n: f" {n.replace('_', ' ').title()} "),
-    "blank rows": lambda rows: delimited(rows, lineterminator="\n\n,,\n \n"),
-    "trailing separator": lambda rows: delimited(rows, lineterminator=",\n"),
+    "blank rows": lambda rows: delimited(rows, lineterminator="\0").replace("\0", "\n\n,,\n \n"),
+    "trailing separator": lambda rows: delimited(rows, lineterminator="\0").replace("\0", ",\n"),
     "title and total": lambda rows: f'Export, "Q1"\nTitle;Shop\n\n{delimited(rows)}Total,,\n',
 }
 FILES = {
