@@ -8,6 +8,7 @@ from typing import Any, Final, Self
 from maywant.models.catalogue.products import Catalogue
 from maywant.models.core.arrays import Array
 from maywant.models.embeddings.neighbours import Neighbours
+from maywant.models.embeddings.next_items import NextItems
 from maywant.models.embeddings.text_vectors import TextVectors
 from maywant.models.embeddings.topics import Topics
 from maywant.models.embeddings.vectors import Embeddings
@@ -16,6 +17,7 @@ from maywant.models.queries.metapath import Index
 from maywant.models.queries.pool import Pool
 from maywant.models.signals.clicks import Clicks
 from maywant.models.signals.counts import Counts
+from maywant.models.signals.item_links import ItemLinks
 from maywant.models.signals.shopper import Shoppers
 from maywant.models.storage import array_files
 from maywant.models.text.postings import Postings
@@ -60,6 +62,8 @@ TABLES: Final = {
     "repurchase": Table(Array),
     "waiting": Table(WaitingQueries),
     "text_vectors": Table(TextVectors, folder="text_vectors"),
+    "item_links": Table(ItemLinks),
+    "next_items": Table(NextItems),
 }
 
 
@@ -80,6 +84,8 @@ class Artifacts:
     repurchase: Array | None = None  # (products,) the share of its buyers who bought it again
     waiting: WaitingQueries | None = None
     text_vectors: TextVectors | None = None
+    item_links: ItemLinks | None = None
+    next_items: NextItems | None = None
 
     @classmethod
     def load(cls, release: Path, names: Iterable[str], snapshot: str = "tables") -> Self:
@@ -94,8 +100,9 @@ class Artifacts:
     def save(self, release: Path, snapshot: str = "tables") -> None:
         """Those that every snapshot shares are written once."""
         for name in TABLES:
-            if not (path := _path(release, snapshot, name)).exists():
-                array_files.save(getattr(self, name), path)
+            table, path = getattr(self, name), _path(release, snapshot, name)
+            if table is not None and not path.exists():
+                array_files.save(table, path)
 
 
 def _path(release: Path, snapshot: str, name: str) -> Path:

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
+
+import numpy as np
 
 from maywant.models.artifacts import Artifacts
 from maywant.models.catalogue.products import Catalogue
@@ -12,8 +14,12 @@ from maywant.models.core.arrays import Array
 from maywant.models.core.tasks import Part, Task
 from maywant.models.live.trends import Trends
 from maywant.models.queries.pool import Pool
+from maywant.models.signals.item_links import AllVotes, kinds_of
 from maywant.models.signals.shopper import Shopper
 from maywant.models.signals.shopper_embedding import ShopperEmbedding, embed_shopper
+
+_NEWEST = 20
+BY_NEWNESS: Final = 0.7 ** np.arange(_NEWEST)  # a weight for each of `Context.newest`
 
 
 @dataclass(frozen=True)
@@ -46,6 +52,9 @@ class ServingContext:
     def pool(self) -> Pool:
         """The release's queries, and those that have joined since."""
         return self.trends.pool
+
+    def kinds(self, products: Array) -> Array:
+        return kinds_of(products, self.catalogue.about.category, self.artifacts.topics.of_item)
 
     def with_shopper(self, shopper: Shopper) -> Context:
         return Context(
@@ -88,3 +97,22 @@ class Context(ServingContext):
         shopper = self.shopper
         acted = (shopper.item > 0).nonzero()[0]
         return ItemHistory(shopper.item[acted], shopper.action[acted], shopper.age[acted])
+
+    @cached_property
+    def newest(self) -> ItemHistory:
+        """The last action on each of the shopper's newest products."""
+        firsts = np.unique(self.item_history.items[: 5 * _NEWEST], return_index=True)[1]
+        kept = np.sort(firsts)[:_NEWEST]
+        return ItemHistory(*(it[kept] for it in self.item_history))
+
+    @cached_property
+    def votes(self) -> AllVotes | None:
+        """The links from `newest`."""
+        links = self.artifacts.item_links
+        return links.of(self.newest.items) if links else None
+
+    @cached_property
+    def next_aim(self) -> Array | None:
+        """Where the sequence encoder expects the next item."""
+        encoder = self.artifacts.next_items
+        return encoder.aim(*self.item_history) if encoder else None

@@ -23,6 +23,7 @@ class ModelSettings(BaseModel):
     special_days: list[date] = Field([], description="Sale days and holidays, as UTC dates.")
     blocked_queries: list[str] = Field([], description="Phrases that are never suggested.")
     language: str = Field("english", description='Of the catalogue, for stemming; or "none".')
+    effort: float = Field(1, gt=0, le=100, description="Scales how much the networks learn from.")
     levels: int = Field(3, ge=1, le=6, description="Levels of the shopper-item hierarchy (L).")
     alpha: float = Field(5, gt=1, description="Nodes for each cluster of the next level (α).")
 
@@ -35,7 +36,8 @@ class ModelSettings(BaseModel):
 
     def shape(self) -> dict[str, Any]:
         """What must be the same for one release to be fine-tuned from another."""
-        return self.model_dump(include=set(ModelSettings.model_fields) - {"blocked_queries"})
+        free = {"blocked_queries", "effort"}
+        return self.model_dump(include=set(ModelSettings.model_fields) - free)
 
 
 class Settings(BaseSettings, ModelSettings):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import wraps
-from typing import Any, Concatenate, Protocol, overload
+from typing import Any, Concatenate, Literal, Protocol, overload
 from urllib.parse import quote
 from uuid import uuid4
 
@@ -96,6 +96,21 @@ class Routes:
         body = _given(user_id=user_id, query=query, k=k, history=history, at=at)
         body |= _given(item_ids=item_ids, request_id=request_id, filters=filters, offset=offset)
         return Call("POST", "/v1/recommendations", ItemsReply, body)
+
+    @route
+    def related(
+        self,
+        item_ids: Sequence[str],
+        kind: Literal["similar", "together"],
+        user_id: str | None = None,
+        *,
+        k: int | None = None,
+        filters: Filters | Fields | None = None,
+        history: History | None = None,
+        at: datetime | None = None,
+    ) -> Call[ItemsReply]:
+        body = _given(item_ids=item_ids, kind=kind, user_id=user_id, k=k, filters=filters)
+        return Call("POST", "/v1/related", ItemsReply, body | _given(history=history, at=at))
 
     @route
     def cvr(

@@ -20,6 +20,7 @@ _WITHOUT: dict[Part, str] = {
     "suggest": "Queries are ranked by their path scores alone",
     "recommend": "Items for a query are ranked by a fixed blend of text, clicks and sales",
     "for_you": '"For you" lists are ranked by similarity and popularity alone',
+    "together": "What goes with a product is ranked by counts alone",
     "cvr": "There are no conversion scores",
 }
 

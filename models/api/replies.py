@@ -45,6 +45,7 @@ class Item:
     image_url: str | None
     group_id: str | None = None
     url: str | None = None
+    because: Because | None = None
 
 
 @dataclass(slots=True)

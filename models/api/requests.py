@@ -1,6 +1,6 @@
 """What callers send. The service checks these, and the client builds them."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import ConfigDict, Field, StrictBool, model_validator
 
@@ -95,6 +95,15 @@ class RecommendationsRequest(Question):
     offset: Annotated[int, Field(ge=0, le=MAX_TOTAL), Number] = Field(0, description="To skip.")
     item_ids: ItemIds | None = Field(None, description="Your own results, to be reordered.")
     request_id: Id | None = Field(None, description="Of the tapped card. Records the tap.")
+    filters: Filters | None = None
+
+
+class RelatedRequest(Question):
+    model_config = _example(item_ids=["sku-1"], kind="together", k=10)
+
+    item_ids: ItemIds = Field(description="The product on the page, or the basket's.")
+    kind: Literal["similar", "together"] = Field(description="Alternatives, or what goes with it.")
+    k: Count = 10
     filters: Filters | None = None
 
 

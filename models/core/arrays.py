@@ -134,7 +134,7 @@ def softmax(logits: Array) -> Array:
 def sums_at(sorted_rows: Array, rows: Array, weights: Array) -> Array:
     """For each of `sorted_rows`, the sum of the weights given for it."""
     places, there = locate(sorted_rows, rows)
-    return np.bincount(places, weights * there, len(sorted_rows))
+    return np.bincount(places, weights * there, len(sorted_rows))[: len(sorted_rows)]
 
 
 def largest(scores: Array, count: int) -> Array:

@@ -24,8 +24,8 @@ def session(model: bytes) -> Any:
 class Network:
     """One of our exported networks."""
 
-    def __init__(self, path: Path) -> None:
-        self._session = session(path.read_bytes())
+    def __init__(self, model: Path | bytes) -> None:
+        self._session = session(model if isinstance(model, bytes) else model.read_bytes())
         self._names = [given.name for given in self._session.get_inputs()]
 
     def __call__(self, inputs: Mapping[str, Array]) -> Array:

@@ -2,9 +2,12 @@
 
 from typing import Final, Literal, get_args
 
-Task = Literal["suggest", "recommend", "for_you", "cvr", "ctr", "intention"]
+Task = Literal["suggest", "recommend", "for_you", "together", "cvr", "ctr", "intention"]
 TASKS: tuple[Task, ...] = get_args(Task)
 POINTWISE: Final = ("cvr", "ctr", "intention")  # probabilities; the others rank
+
+SEQUENCE_UNITS: Final = 64  # of the sequence encoder
+SEQUENCE_STEPS: Final = 32  # the newest item actions, which it reads
 
 ENTITIES: Final = ("words", "categories", "vectors")  # shared by the examples of a batch
 BY_STEP: Final = ("steps", "actions", "hours")

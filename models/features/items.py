@@ -4,9 +4,9 @@ from typing import Final
 
 import numpy as np
 
-from maywant.models.context import Context, ItemHistory
+from maywant.models.context import BY_NEWNESS, Context, ItemHistory
 from maywant.models.core.actions import CART, CLICK, ITEM_ACTIONS, PURCHASE
-from maywant.models.core.arrays import Array, in_order_once, locate
+from maywant.models.core.arrays import Array, in_order_once, locate, sums_at
 from maywant.models.core.clock import DAY, HOUR
 from maywant.models.embeddings.vectors import DIMENSIONS
 from maywant.models.features.contract import Columns, shared
@@ -139,6 +139,14 @@ def conversion(context: Context, items: ItemCandidates) -> Columns:
 
 
 def affinity_and_popularity(context: Context, items: ItemCandidates) -> Columns:
+    """With what the shopper is likely to want next, or again, if the release has those tables."""
     affinity = items.vectors @ context.shopper_embedding.recent.sum(0)
     popularity = context.trends.item_counts(items.rows)[:, :, -1].sum(1)
-    return [affinity + 0.3 * np.log1p(popularity)]
+    score = affinity + 0.3 * np.log1p(popularity)
+    if not (context.artifacts.next_items and context.votes):
+        return [score]
+    own, _, ages = context.item_history
+    again = sums_at(items.rows, own, 0.5 ** (ages / (90 * DAY)))
+    following = context.votes.following.at(items.rows, BY_NEWNESS[: len(context.newest.items)])
+    expected = context.artifacts.next_items.vectors[items.rows] @ context.next_aim
+    return [score / 2 + 6 * expected + 1.5 * np.log1p(again) + 0.5 * np.log1p(100 * following)]

@@ -5,7 +5,7 @@ from typing import Any, Final
 from maywant.models.context import Context
 from maywant.models.core.arrays import Array
 from maywant.models.core.tasks import Task
-from maywant.models.features import items, queries, search, shopper
+from maywant.models.features import history, items, queries, related, search, shopper
 from maywant.models.features.contract import Feature, FeatureSet
 from maywant.models.retrieval.candidates import Candidates
 
@@ -40,18 +40,40 @@ RATE: Final = FeatureSet(
         Feature(items.similar_own_items, "embeddings"),
         Feature(items.collaborative_affinity, "embeddings"),
         Feature(items.level_affinity, "embeddings"),
+        Feature(history.next_item, "next_items"),
     ],
     context=[Feature(shopper.eagerness, "counts"), Feature(shopper.habits), _PROFILE, _CALENDAR],
     tensors=[Feature(items.shopper_levels, "embeddings"), Feature(items.item_levels, "embeddings")],
 )
 
 CONVERSION: Final = Feature(items.conversion)
+_DUE_AGAIN = Feature(history.due_again, "item_links", "repurchase")
 _AS_AN_ITEM = [CONVERSION, RATE.prior, *RATE.wide]
 
 FOR_YOU: Final = FeatureSet(
     prior=Feature(items.affinity_and_popularity, "embeddings", "counts"),
-    wide=[*_AS_AN_ITEM, Feature(items.repurchase, "repurchase")],
+    wide=[
+        *_AS_AN_ITEM,
+        Feature(items.repurchase, "repurchase"),
+        Feature(history.linked_items, "item_links"),
+        Feature(history.like_the_newest, "catalogue", "text_vectors"),
+        _DUE_AGAIN,
+    ],
     context=RATE.context,
+)
+
+TOGETHER: Final = FeatureSet(
+    prior=Feature(related.ordered_together, "item_links", "next_items", "counts"),
+    wide=[
+        Feature(related.next_line, "next_items"),
+        Feature(related.basket_links, "item_links"),
+        Feature(related.likeness, "catalogue", "text_vectors", "embeddings"),
+        Feature(items.item_popularity, "counts"),
+        Feature(items.price, "catalogue"),
+        Feature(history.next_item, "next_items"),
+        _DUE_AGAIN,
+    ],
+    context=[Feature(shopper.habits)],
 )
 
 RECOMMEND: Final = FeatureSet(
@@ -77,6 +99,7 @@ FEATURES: Final[dict[Task, FeatureSet[Any]]] = {
     "suggest": SUGGEST,
     "recommend": RECOMMEND,
     "for_you": FOR_YOU,
+    "together": TOGETHER,
     "cvr": RATE,
     "ctr": RATE,
     "intention": INTENTION,

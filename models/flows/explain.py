@@ -24,7 +24,7 @@ def explain(context: Context, candidates: QueryCandidates, places: list[int]) ->
         actions = _actions_behind(context, candidates, place, source)
         for action in actions:
             if action not in steps:
-                steps[action] = _step(context, action)
+                steps[action] = step_of(context, action)
         explanations.append(Because(SOURCES[source], [steps[action] for action in actions]))
     return explanations
 
@@ -46,7 +46,7 @@ def _actions_behind(
     return newest
 
 
-def _step(context: Context, action: int) -> Step:
+def step_of(context: Context, action: int) -> Step:
     shopper = context.shopper
     product, row = int(shopper.item[action]), int(context.history_rows[action])
     item_id, title = context.catalogue.acted_on(product, int(shopper.variant[action]))

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from maywant.models.api.replies import Item
+from maywant.models.api.replies import Because, Item
 from maywant.models.api.requests import Filters
 from maywant.models.catalogue.filters import Allowed, passes_unknown, passing
 from maywant.models.catalogue.products import Catalogue
@@ -17,6 +17,8 @@ from maywant.models.core.arrays import Array, Strings, softmax
 from maywant.models.core.keys import keys
 from maywant.models.core.limits import MAX_TOTAL
 from maywant.models.features.sets import logits
+from maywant.models.flows.explain_items import explain_personal, explain_search
+from maywant.models.flows.variety import most_of_a_kind, varied
 from maywant.models.retrieval.candidates import ItemCandidates
 from maywant.models.retrieval.items import for_shopper, not_needed_again, open_now, purchased
 from maywant.models.retrieval.search import for_query, further, matched, read_query, understand
@@ -60,7 +62,7 @@ class Listing:
             allowed = allowed.without(not_needed_again(self.context))
             if not is_a_category:
                 allowed = allowed.without(np.setdiff1d(open_now(context), self.rules.pinned))
-        self.allowed = allowed
+        self.allowed, self._is_open = allowed, not (settles or given)
         self.search = None
         if query and self.probe:
             self.search = understand(self.context, query, self.probe, allowed)
@@ -96,6 +98,11 @@ class Listing:
         total = min(len(products) + int(np.count_nonzero(rest)), MAX_TOTAL)
         buried = [] if boosts is None else [it for it in products if self._is_buried(it, ranked)]
         products = [it for it in products if it not in buried] if buried else products
+        if self._is_open:
+            pinned = np.count_nonzero(np.isin(products, self.rules.pinned))
+            kinds = self.context.kinds(np.array(products, np.intp))
+            kinds[:pinned] = 0
+            products = varied(products, kinds.tolist(), most_of_a_kind(self.context))
         if len(products) < length:
             rows = rest.nonzero()[0]
             fit = 0.1 * self.context.trends.sales_rank(rows)
@@ -109,6 +116,21 @@ class Listing:
         boosts = self.rules.boosts
         return boosts is not None and boosts[product] < BURIED / 2 and ranked[product] < 1
 
+    def reasons(self, products: Sequence[int], named: Array) -> list[Because]:
+        rows = np.array(products, np.intp)
+        found = (
+            explain_search(self.search, rows)
+            if self.search
+            else explain_personal(self.context, rows)
+        )
+        first = dict.fromkeys(self.rules.pinned.tolist(), "pinned") | dict.fromkeys(
+            named.tolist(), "code"
+        )
+        return [
+            Because(first[row], []) if row in first else it
+            for row, it in zip(products, found, strict=True)
+        ]
+
     def variants(self, products: Sequence[int], allowed: Allowed) -> list[int]:
         catalogue, own = self.context.catalogue, self.context.shopper.variant
         found: list[int] = best_variants(
@@ -121,20 +143,20 @@ def recommend(
     context: Context, query: str | None, k: int, filters: Filters | None = None, offset: int = 0
 ) -> Page:
     listing, catalogue = Listing(context, query, filters), context.catalogue
-    allowed, first = listing.allowed, listing.rules.pinned
+    allowed, named = listing.allowed, np.zeros(0, np.intp)
     if query and len(named := named_variants(catalogue, query)):
         named = named[allowed.variants[named]]
-        first = np.append(catalogue.variants.product[named], first)
         allowed = _as_variants(allowed, catalogue, named)
-    ranked = listing.ranked(listing.candidates, first)
+    by_code = catalogue.variants.product[named]
+    ranked = listing.ranked(listing.candidates, np.append(by_code, listing.rules.pinned))
     products, total = listing.continued(ranked, offset + k)
     products = products[offset : offset + k]
+    shown = products, listing.variants(products, allowed), listing.reasons(products, by_code)
     items = [
-        item_reply(catalogue, variant, ranked.get(product, 0))
-        for product, variant in zip(products, listing.variants(products, allowed), strict=True)
+        item_reply(catalogue, variant, ranked.get(product, 0), because=because)
+        for product, variant, because in zip(*shown, strict=True)
     ]
-    is_a_code = query and len(named)
-    return Page(items, total, listing.probe.corrected if listing.probe and not is_a_code else None)
+    return Page(items, total, listing.probe.corrected if listing.probe and not len(named) else None)
 
 
 def reorder(
@@ -184,7 +206,11 @@ def finds_items(serving: ServingContext, query: str) -> bool:
 
 
 def item_reply(
-    catalogue: Catalogue, variant: int, score: float, item_id: str | None = None
+    catalogue: Catalogue,
+    variant: int,
+    score: float,
+    item_id: str | None = None,
+    because: Because | None = None,
 ) -> Item:
     variants, about = catalogue.variants, catalogue.about
     details, product = variants.details(variant), variants.product.item(variant)
@@ -201,4 +227,5 @@ def item_reply(
         image_url=shown("image_url", about.image_urls),
         group_id=details.get("group_id"),
         url=shown("url", about.urls),
+        because=because,
     )

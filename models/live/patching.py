@@ -92,8 +92,13 @@ def _with_vectors(artifacts: Artifacts, new: Array) -> Artifacts:
     )
     topic_vectors = embeddings.topic_vectors.with_rows(new, topic)
     leaves = topics.vectors[: topics.of_item.max() + 1]
+    embeddings, encoder = (
+        replace(embeddings, items=items, topic_vectors=topic_vectors),
+        artifacts.next_items,
+    )
     return replace(
         artifacts,
-        embeddings=replace(embeddings, items=items, topic_vectors=topic_vectors),
+        embeddings=embeddings,
+        next_items=encoder and encoder.with_products(new, embeddings, artifacts.text_vectors),
         topics=replace(topics, of_item=np.append(topics.of_item, (topic @ leaves.T).argmax(1))),
     )

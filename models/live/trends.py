@@ -138,6 +138,11 @@ class Trends:
         ranks: Array = self._sales_ranks.take(rows * (rows < len(self._sales_ranks)))
         return ranks
 
+    def item_shares(self, rows: Array) -> Array:
+        """Of all item actions, the recent ones counting most."""
+        shares: Array = self._item_shares.take(rows * (rows < len(self._item_shares)))
+        return shares
+
     def item_counts(self, rows: Array) -> Array:
         """(rows, ITEM_ACTIONS, half-lives); zero for a product newer than these counts."""
         counts: Array = self.counts.items.take(rows * (rows < len(self.counts.items)), axis=0)

@@ -4,13 +4,15 @@ from typing import Final
 
 import numpy as np
 
-from maywant.models.context import Context
+from maywant.models.context import BY_NEWNESS, Context
 from maywant.models.core.actions import PURCHASE
-from maywant.models.core.arrays import Array, in_order_once
+from maywant.models.core.arrays import Array, in_order_once, largest, sums_at
 from maywant.models.core.clock import DAY, VISIT
 from maywant.models.embeddings.vectors import DIMENSIONS
 
 MOST_BY_VECTOR: Final = 30
+_MOST_NEXT, _MOST_FAVOURITES = 80, 100
+_FAVOURITE_HALF_LIFE = 90 * DAY
 _BOUGHT_AGAIN = 0.05  # by this share of its buyers, or it is no thing that people buy twice
 
 
@@ -38,17 +40,27 @@ def open_now(context: Context) -> Array:
     return context.shopper.item.compress(context.shopper.age <= VISIT)
 
 
+def favourites(context: Context, allowed: Array, count: int) -> Array:
+    """What the shopper has come back to most, the recent counting more."""
+    items, _, ages = context.item_history
+    products = in_order_once(items[allowed[items]])
+    return products[largest(sums_at(products, items, 0.5 ** (ages / _FAVOURITE_HALF_LIFE)), count)]
+
+
 def for_shopper(context: Context, allowed: Array) -> Array:
-    """Sorted: the `allowed` neighbours of the shopper, old favourites and popular products."""
-    artifacts, shopper, embedding = context.artifacts, context.shopper, context.shopper_embedding
-    many = MOST_BY_VECTOR
-    found = np.concatenate(
-        [
-            artifacts.collaborative_index.nearest(embedding.levels[0], 2 * many),
-            artifacts.collaborative_index.nearest(embedding.recent[1, :DIMENSIONS], many),
-            artifacts.topic_index.nearest(embedding.recent[1, DIMENSIONS:], many),
-            shopper.item[shopper.recent],
-            context.trends.popular_items(allowed, 2 * many),
-        ]
-    )
-    return in_order_once(found[allowed[found]])
+    """Sorted: the `allowed` likely next items, neighbours, old favourites and popular products."""
+    artifacts, embedding, many = context.artifacts, context.shopper_embedding, MOST_BY_VECTOR
+    found = [
+        artifacts.collaborative_index.nearest(embedding.levels[0], many),
+        artifacts.topic_index.nearest(embedding.recent[1, DIMENSIONS:], many),
+        context.newest.items,
+        favourites(context, allowed, _MOST_FAVOURITES),
+        context.trends.popular_items(allowed, 2 * many),
+    ]
+    if artifacts.next_items and context.next_aim is not None:
+        found.append(artifacts.next_items.index.nearest(context.next_aim, _MOST_NEXT))
+    if votes := context.votes:
+        by_newness = BY_NEWNESS[: len(context.newest.items)]
+        found += [it.best(many, allowed, by_newness) for it in votes]
+    rows = np.concatenate(found)
+    return in_order_once(rows[allowed[rows]])

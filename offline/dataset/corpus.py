@@ -13,7 +13,7 @@ from maywant.models.catalogue.products import (
     catalogue_of,
     details_in,
 )
-from maywant.models.core.actions import SEARCH, SHOWN
+from maywant.models.core.actions import ITEM_ACTIONS, SEARCH, SHOWN
 from maywant.models.core.arrays import Array, Ragged, Strings
 from maywant.models.core.errors import DataError
 from maywant.models.core.keys import Vocabulary, key, keys
@@ -48,6 +48,12 @@ class Corpus:
     def between(self, start: int, end: int) -> pl.DataFrame:
         first, last = self.events["time"].search_sorted(pl.Series([start, end]), "left")
         return self.events[first:last]
+
+    def item_actions(self, before: int, most: int) -> pl.DataFrame:
+        """The newest `most` before that time."""
+        on_items = (pl.col("item") > 0) & (pl.col("action") < ITEM_ACTIONS)
+        columns = self.between(0, before).select("shopper", "time", "action", "item", "item_key")
+        return columns.tail(2 * most).filter(on_items).tail(most)
 
     def texts(self, events: pl.DataFrame) -> dict[int, str]:
         """Each query of `events` in its first wording there."""

@@ -37,6 +37,7 @@ def evaluation_set(
         "suggest": cases.next_searches(searches, first_seen, same="intent").filter("has_history"),
         "recommend": with_text(typed.drop_nulls("items"), corpus),
         "for_you": browsed.filter(pl.col("first_seen") < pl.col("time")),
+        "together": cases.baskets(events),
         "cvr": cases.conversions(events, round(settings.conversion_hours * HOUR), corpus.end),
         "ctr": cases.impressions(corpus.results, typed).filter(had_time),
         "intention": corpus.cards.filter(among, had_time),

@@ -7,11 +7,9 @@ import numpy as np
 import polars as pl
 
 from maywant.models.core.arrays import Array
-from maywant.models.core.tasks import POINTWISE
+from maywant.models.core.tasks import POINTWISE, TASKS
 
-NAMES = {"suggest": "intent@4", "recommend": "ndcg@10", "for_you": "ndcg@10"} | dict.fromkeys(
-    POINTWISE, "auc"
-)
+NAMES = dict.fromkeys(TASKS, "ndcg@10") | dict.fromkeys(POINTWISE, "auc") | {"suggest": "intent@4"}
 _DRAWS, _FEWEST_OF_A_LABEL = 400, 10
 
 Metric = Callable[[Array], float]  # of how many times each row counts

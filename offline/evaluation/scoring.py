@@ -16,10 +16,12 @@ from maywant.models.features.items import impressions
 from maywant.models.features.sets import RATE
 from maywant.models.flows.cvr import cvr
 from maywant.models.flows.recommend import recommend
+from maywant.models.flows.related import allowed_beside, related
 from maywant.models.flows.suggest import suggest
 from maywant.models.flows.when_to_ask import is_browsing, the_moment
 from maywant.models.queries.metapath import U2I2Q
 from maywant.models.retrieval.candidates import ItemCandidates
+from maywant.models.retrieval.items import open_now
 from maywant.models.retrieval.queries import META_SCORE, MOST_CANDIDATES, query_candidates
 from maywant.models.signals.shopper import Shopper
 from maywant.models.text.matching import match
@@ -34,7 +36,8 @@ CARD, PAGE = 4, 10
 METHODS = {
     "suggest": (MODEL, "popular queries", "U2I2Q alone"),
     "recommend": (MODEL, "BM25", "past clicks"),
-    "for_you": (MODEL, "popular items"),
+    "for_you": (MODEL, "popular items", "own items again"),
+    "together": (MODEL, "popular items", "shared orders"),
     "cvr": (MODEL, "item rate"),
     "ctr": (MODEL, "item rate"),
     "intention": (MODEL, "while browsing"),
@@ -142,11 +145,34 @@ def _recommend(context: Context, case: Row) -> Iterator[Row]:
 
 
 def _for_you(context: Context, case: Row) -> Iterator[Row]:
-    answer = context.catalogue.vocabulary[
-        keys(it.item_id for it in recommend(context, None, PAGE).items)
-    ]
-    popular = context.trends.popular_items(context.rules.allowed, PAGE)
-    yield _ndcgs("for_you", _right_products(context, case), answer, popular)
+    answer = [item.item_id for item in recommend(context, None, PAGE).items]
+    allowed = context.rules.personal.allowed.without(open_now(context)).products
+    own, counts = np.unique(context.item_history.items, return_counts=True)
+    again = own[np.argsort(-counts * allowed[own], kind="stable")]
+    rankings = (
+        context.catalogue.vocabulary[keys(answer)],
+        context.trends.popular_items(allowed, PAGE),
+        again,
+    )
+    yield _ndcgs("for_you", _right_products(context, case), *rankings) | {"answer": answer}
+
+
+def _together(context: Context, case: Row) -> Iterator[Row]:
+    catalogue, links = context.catalogue, context.artifacts.item_links
+    given = catalogue.vocabulary[np.array(case["basket"], np.uint64)]
+    ids = [catalogue.item_id(row) for row in given[given > 0].tolist()]
+    answer = [item.item_id for item in related(context, ids, "together", PAGE)]
+    allowed, shared = allowed_beside(context, given).products, given[:0]
+    if links:
+        votes = links.same_order.of(given)
+        shared = np.sort(votes.best(PAGE, allowed))
+        shared = shared[np.argsort(-votes.at(shared), kind="stable")]
+    rankings = (
+        catalogue.vocabulary[keys(answer)],
+        context.trends.popular_items(allowed, PAGE),
+        shared,
+    )
+    yield _ndcgs("together", _right_products(context, case), *rankings) | {"answer": answer}
 
 
 def _ctr(context: Context, case: Row) -> Iterator[Row]:
@@ -185,6 +211,7 @@ _SCORERS: dict[str, Callable[..., Iterator[Row]]] = {
     "suggest": _suggest,
     "recommend": _recommend,
     "for_you": _for_you,
+    "together": _together,
     "cvr": _cvr,
     "ctr": _ctr,
     "intention": _intention,

@@ -17,9 +17,11 @@ from maywant.models.features.contract import FeatureSet, FeatureUse
 from maywant.models.features.queries import describe_entities
 from maywant.models.features.sets import FEATURES
 from maywant.models.flows.recommend import Listing
+from maywant.models.flows.related import allowed_beside
 from maywant.models.flows.when_to_ask import the_moment
 from maywant.models.retrieval.candidates import Candidates, ItemCandidates
 from maywant.models.retrieval.queries import query_candidates
+from maywant.models.retrieval.related import Basket, companions
 from maywant.models.signals.activity import SEQUENCE
 from maywant.models.signals.shopper import Shopper
 from maywant.offline.examples.replay import TimeFold, replay
@@ -134,9 +136,21 @@ def _suggest(context: Context, inputs_of: _Inputs, case: Case) -> Iterator[Examp
 
 def _ranking(context: Context, inputs_of: _Inputs, case: Case) -> Iterator[Example]:
     listing = Listing(context, case.get("text"))
-    context, found = listing.context, listing.candidates
+    return _chosen_among(listing.context, inputs_of, listing.candidates, case)
+
+
+def _together(context: Context, inputs_of: _Inputs, case: Case) -> Iterator[Example]:
+    given = context.catalogue.vocabulary[np.array(case["basket"], np.uint64)]
+    if given.any():
+        found = companions(Basket.of(context, given), allowed_beside(context, given).products)
+        yield from _chosen_among(context, inputs_of, found, case)
+
+
+def _chosen_among(
+    context: Context, inputs_of: _Inputs, found: ItemCandidates, case: Case
+) -> Iterator[Example]:
     chosen = context.catalogue.vocabulary[np.array(case["items"], np.uint64)]
-    labels = sums_at(found.rows, chosen, np.array(case["gains"]))
+    labels = sums_at(found.rows, chosen, np.array(case.get("gains", 1.0)))
     if labels.any() and not labels.all():
         inputs = inputs_of(context, found)
         kept, target = _sampled(inputs["prior"], labels, _ITEMS, context.shopper)
@@ -172,6 +186,7 @@ _MAKERS: dict[Task, Callable[[Context, _Inputs, Case], Iterator[Example]]] = {
     "suggest": _suggest,
     "recommend": _ranking,
     "for_you": _ranking,
+    "together": _together,
     "cvr": _cvr,
     "ctr": _ctr,
     "intention": _intention,

@@ -10,8 +10,10 @@ from maywant.models.core.actions import CLICK, ITEM_ACTIONS, PURCHASE, SEARCH
 from maywant.models.core.clock import BUCKET, MINUTE, VISIT
 from maywant.models.core.keys import mixed
 from maywant.models.signals.activity import ACTION_WEIGHTS
+from maywant.offline.dataset.orders import orders
 
 _MOST_BUCKETS = 250
+_LARGEST_ORDER = 50
 
 
 def _starts_a_visit(*same: str) -> pl.Expr:
@@ -84,16 +86,41 @@ def next_items(events: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def half_filled_baskets(browsed: pl.DataFrame) -> pl.DataFrame:
+def half_filled_baskets(browsed: pl.DataFrame, whole: int = 1) -> pl.DataFrame:
     """An order's lines share one instant, which hides what goes with what.
 
-    So in most such cases a few of the items become `given`, as if chosen a minute before.
+    So one, two or three of the items become `given`, as if chosen a minute before. For every three
+    such cases, `whole` are left as they are.
     """
-    lot = pl.col("time") // MINUTE + (pl.col("shopper") % 4).cast(pl.Int64)
-    given = pl.min_horizontal(lot % 4, pl.col("items").list.len().cast(pl.Int64) - 1)
+    lots = whole + 3
+    lot = (pl.col("time") // MINUTE + (pl.col("shopper") % lots).cast(pl.Int64)) % lots
+    given = pl.min_horizontal(
+        (lot - whole + 1).clip(0), pl.col("items").list.len().cast(pl.Int64) - 1
+    )
     stirred = pl.int_ranges(pl.col("items").list.len()).list.eval(pl.element().shuffle(0))
     return browsed.with_columns(pl.col("items", "gains").list.gather(stirred)).with_columns(
         pl.col("items", "gains").list.slice(given), given=pl.col("items").list.head(given)
+    )
+
+
+def baskets(events: pl.DataFrame) -> pl.DataFrame:
+    """Orders, with a line or a few as the `basket` and the others as `items`.
+
+    Half are `anonymous`, since a product page is often asked for without a shopper.
+    """
+    lines = orders(events).filter(pl.col("lines").is_between(2, _LARGEST_ORDER))
+    lots = mixed(mixed(lines["time"].to_numpy()) + lines["item_key"].to_numpy())
+    stirred = lines.with_columns(lot=lots).sort("time", "shopper", "lot")
+    found = stirred.group_by("shopper", "time", maintain_order=True).agg(
+        items="item_key", lot=(pl.col("lot").first() % 8).cast(pl.Int64)
+    )
+    size = pl.min_horizontal((pl.col("lot") // 2).clip(1), pl.col("items").list.len() - 1)
+    return found.select(
+        "shopper",
+        "time",
+        basket=pl.col("items").list.head(size),
+        items=pl.col("items").list.slice(size),
+        anonymous=pl.col("lot") % 2 == 0,
     )
 
 

@@ -74,4 +74,6 @@ def replay(fold: TimeFold, cases: pl.DataFrame) -> Iterator[tuple[Context, dict[
             chosen["stamp"], chosen["item"] = stamp(now - MINUTE, CLICK, False), given
             own = joined([own, unpack(chosen, artifacts.catalogue)])
         shopper = load_history(artifacts.shoppers, [case["shopper"]], now, own)
+        if case.get("anonymous"):
+            shopper = replace(load_history(artifacts.shoppers, [], now), key=shopper.key)
         yield serving.with_shopper(shopper), case

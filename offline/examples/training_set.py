@@ -10,17 +10,21 @@ from maywant.models.core.clock import HOUR, VISIT
 from maywant.models.core.limits import MAX_K
 from maywant.models.core.tasks import Task
 from maywant.models.settings import ModelSettings
+from maywant.offline.dataset.budget import budget
 from maywant.offline.dataset.corpus import Corpus
 from maywant.offline.examples import cases
 
+# At the usual effort, in a small log.
 MOST_CASES: dict[Task, int] = {
     "suggest": 20_000,
     "recommend": 12_000,
-    "for_you": 6_000,
+    "for_you": 10_000,
+    "together": 6_000,
     "cvr": 200_000,
     "ctr": 4_000,
     "intention": 50_000,
 }
+_GROWTH = 0.25
 _NEWCOMER_SHARE = 0.2  # shoppers with no history teach popularity alone, which is soon learned
 _PRIOR_TAPS = 30
 _MOST_EVENTS = 2_000_000
@@ -41,7 +45,8 @@ class TrainingSet:
         share: float = 1,  # of MOST_CASES; cards are too scarce to leave any out
         clicks_since: int | None = None,  # for conversions, in place of `start`
     ) -> Self:
-        most = {task: round(share * count) for task, count in MOST_CASES.items()}
+        size, effort = len(corpus.events), share * settings.effort
+        most = {task: budget(count, size, effort, _GROWTH) for task, count in MOST_CASES.items()}
         most["intention"] = MOST_CASES["intention"]
         seed, events = settings.seed, some_shoppers(corpus.between(start - VISIT, corpus.end))
         clicks = events
@@ -49,10 +54,8 @@ class TrainingSet:
             clicks = some_shoppers(corpus.between(clicks_since, corpus.end))
         cards = corpus.cards.filter(pl.col("time") >= start)
         tapped = cards.filter(pl.col("tap") != 0)
-        searches, browsed = (
-            cases.searches(events),
-            cases.half_filled_baskets(cases.next_items(events)),
-        )
+        searches, next_items = cases.searches(events), cases.next_items(events)
+        browsed = cases.half_filled_baskets(next_items)
         first_seen = cases.first_item_actions(corpus.events)
         asked = cases.next_searches(searches, first_seen)
         returning = asked.filter("has_history")
@@ -68,7 +71,8 @@ class TrainingSet:
         ]
         wanted: dict[Task, pl.DataFrame] = {
             "recommend": with_text(searches.drop_nulls("items"), corpus),
-            "for_you": browsed,
+            "for_you": cases.half_filled_baskets(next_items, whole=8),
+            "together": cases.baskets(events),
             "cvr": cases.conversions(clicks, round(settings.conversion_hours * HOUR), corpus.end),
             "ctr": cases.impressions(corpus.results, searches),
             "intention": cards,

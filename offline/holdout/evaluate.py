@@ -29,6 +29,8 @@ _MOST_SEARCHES, _SAMPLE_CARDS = 3_000, 12
 _NO_CASES: dict[Task, str] = {
     "suggest": "the later events have no search by a shopper with a history.",
     "recommend": "the later events have no click under a query.",
+    "for_you": "the later events have no item action by a shopper with a history.",
+    "together": "the later events have no order of two products or more.",
     "cvr": "the later events have no click whose conversion window has closed.",
 }
 
@@ -102,10 +104,9 @@ def evaluate_release(release: Path, corpus: Corpus, pool: workers.Workers) -> Ev
         corpus, dict.fromkeys(_NO_CASES, fold.start), manifest.settings, _MOST_SEARCHES
     )
     answers = scored({task: [fold] for task in questions}, questions, pool)
-    available = {
-        "suggest": len(artifacts.pool) - 1,
-        "recommend": int(artifacts.catalogue.offers.in_stock.sum()),
-    }
+    in_stock = int(artifacts.catalogue.offers.in_stock.sum())
+    available = dict.fromkeys(("recommend", "for_you", "together"), in_stock)
+    available["suggest"] = len(artifacts.pool) - 1
     tasks: dict[str, TaskResult] = {
         task: TaskResult(
             NAMES[task],

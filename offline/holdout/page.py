@@ -5,7 +5,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from maywant.offline.evaluation.scoring import MODEL
 from maywant.offline.holdout.evaluate import Evaluation
 
-TITLES = {"suggest": "Suggested queries", "recommend": "Items for a query", "cvr": "Conversion"}
+TITLES = {
+    "suggest": "Suggested queries",
+    "recommend": "Items for a query",
+    "for_you": "For you",
+    "together": "Bought together",
+    "cvr": "Conversion",
+}
 
 
 def page(evaluation: Evaluation) -> str:

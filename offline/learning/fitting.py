@@ -43,6 +43,7 @@ RECIPES = {
     "suggest": Recipe(32, 6, 700, 6e-3, 0.05),
     "recommend": _RANKING,
     "for_you": _RANKING,
+    "together": _RANKING,
     "cvr": _RATE,
     "ctr": Recipe(512, 4, 1_000, 2e-3, 0.3, (64, 32), 0.1),
     "intention": Recipe(128, 8, 1_000, 5e-3, 0.1, (16,)),
@@ -113,7 +114,7 @@ def _network(job: FitJob, examples: Examples) -> Network:
 def _trained(network: Network, job: FitJob, training: Examples, validation: Examples) -> Network:
     recipe = RECIPES[job.task]
     steps = math.ceil(recipe.epochs * len(training) / recipe.batch)
-    steps = min(max(steps, _FEWEST_STEPS), recipe.most_steps)
+    steps = max(min(steps, round(job.effort * recipe.most_steps)), _FEWEST_STEPS)
     optimizer = _optimizer(network, recipe, _FINE_TUNE_RATE if job.start_from else 1)
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0.05, steps)
     average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(1 - min(20 / steps, 0.1)))

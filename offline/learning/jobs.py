@@ -42,5 +42,35 @@ class FitJob(BaseModel):
     output: Path  # a folder, for TASK.onnx and TASK.safetensors
     seed: int
     start_from: Path | None = None  # weights to fine-tune
+    effort: float = 1  # scales the most steps
     tap_share: float = 0  # of each batch
     parts: dict[str, bool] = {}  # for ablations: see `attention_gru.Parts`
+
+
+@dataclass(frozen=True)
+class Histories:
+    """Item actions, by shopper and then by time."""
+
+    items: Array  # rows of `SequenceJob.content`
+    actions: Array
+    hours: Array  # before the shopper's newest action
+    shoppers: Array  # numbered in order
+    is_news: Array  # the item is new to its visit, and so worth predicting
+
+
+@dataclass(frozen=True)
+class SequenceJob:
+    weights: dict[str, Array]  # to go on from; may be empty
+    histories: Histories
+    content: Array  # (items, features) text and HiGNN vectors
+    table: Array  # (items, SEQUENCE_UNITS) what each item has beyond those
+    actions: int  # how many to learn from, repeats included
+    seed: int
+    modified: bool  # with Eq. 11 and 12
+
+
+@dataclass(frozen=True)
+class SequenceResult:
+    weights: dict[str, Array]
+    table: Array
+    model: bytes  # ONNX

@@ -25,12 +25,14 @@ from maywant.models.queries.pool import Pool
 from maywant.models.settings import ModelSettings
 from maywant.models.signals.clicks import Clicks
 from maywant.models.signals.counts import ITEM_HALF_LIVES, Counts
+from maywant.models.signals.item_links import kinds_of
 from maywant.models.signals.shopper import Shoppers
 from maywant.offline.dataset.corpus import Corpus, activity_of
 from maywant.offline.tables import graphs, shards, taxonomy
 from maywant.offline.tables.graphs import Placed
 from maywant.offline.tables.hignn import HiGNN, Level
 from maywant.offline.tables.indexes import build_index, query_given_item
+from maywant.offline.tables.item_links import MOST_ACTIONS, item_links
 from maywant.offline.tables.past_queries import past_queries
 from maywant.offline.tables.query_pool import (
     PoolDraft,
@@ -146,6 +148,9 @@ class TableBuilder:
             popularity=counts.items[:, :, -1].sum(1),
         )
         in_stock = catalogue.offers.in_stock[:, None]
+        kinds = kinds_of(
+            np.arange(len(catalogue)), catalogue.about.category, learned.topics.of_item
+        )
         return Artifacts(
             catalogue=catalogue,
             shoppers=self.shoppers,
@@ -166,6 +171,7 @@ class TableBuilder:
             ),
             waiting=log.pool.waiting,
             text_vectors=self.text_vectors,
+            item_links=item_links(self.corpus.item_actions(before, MOST_ACTIONS), kinds),
         )
 
     def _hignn(self, start: Mapping[str, Array], *, shared: bool) -> HiGNN:

@@ -30,6 +30,7 @@ _NEEDS: dict[Task, str] = {
     "suggest": "searches by shoppers with a history",
     "recommend": "clicks under a query",
     "for_you": "item actions",
+    "together": "orders of two products or more",
     "cvr": "clicks that were followed by a purchase of the same item",
     "ctr": "searches with their shown results (item_ids) and clicks",
     "intention": "tapped cards",
@@ -163,6 +164,7 @@ class NetworkTrainer:
             calibration=[part.path for part in files.calibration],
             output=self.output,
             seed=self.settings.seed,
+            effort=self.settings.effort,
             start_from=self._previous_weights(task),
             tap_share=min(self.taps / (self.taps + _TAPS_FOR_HALF), _MOST_TAP_SHARE),
         )

@@ -33,6 +33,7 @@ from maywant.offline.execution.cpu import HALF_THE_CORES
 from maywant.offline.execution.progress import Progress
 from maywant.offline.execution.workers import Workers
 from maywant.offline.tables.builder import Graphs, GraphWeights, TableBuilder
+from maywant.offline.tables.pretraining import Pretrainer
 from maywant.offline.tables.shards import Shards
 from maywant.offline.tables.text_model import NoTextModel
 from maywant.offline.tables.text_vectors import no_text_vectors, text_vectors
@@ -43,6 +44,7 @@ from maywant.offline.training.validation import validate
 
 # Tables are built at these shares of the events; what follows the last is held out.
 SNAPSHOTS = (0.2, 0.4, 0.58, 0.76, 0.93)
+_ENCODER = "next_items"
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,7 @@ class Snapshots:
     folds: list[TimeFold]  # each with tables that predate it; the last is held out
     weights: GraphWeights  # where the graphs have got to
     final: Graphs | None  # if so little follows that they are not worth learning again
+    pretrainer: Pretrainer  # where the sequence encoder has got to
 
 
 def prepare(sources: Sources, run: Run) -> Prepared:
@@ -171,8 +174,23 @@ def _write_tables(prepared: Prepared, earlier: Snapshots, draft: Path) -> None:
     builder = prepared.builder
     log = builder.queries(prepared.corpus.end)
     graphs = earlier.final or builder.graphs(log, earlier.weights, whole_tree=True)
-    builder.tables(log, graphs).save(draft)
+    with ThreadPoolExecutor(1) as beside:
+        if earlier.final:
+            last = draft / earlier.folds[-1].snapshot
+            encoder = beside.submit(shutil.copytree, last / _ENCODER, draft / "tables" / _ENCODER)
+        else:
+            encoder = beside.submit(
+                _pretrain, earlier.pretrainer, log.before, graphs, draft / "tables"
+            )
+        builder.tables(log, graphs).save(draft)
+        encoder.result()
     graphs.weights.save(draft)
+    earlier.pretrainer.save(draft)
+
+
+def _pretrain(pretrainer: Pretrainer, before: int, graphs: Graphs, tables: Path) -> Path:
+    array_files.save(pretrainer.learn(before, graphs.embeddings), tables / _ENCODER)
+    return tables / _ENCODER
 
 
 def _table_builder(corpus: Corpus, sources: Sources, texts: TextVectors, run: Run) -> TableBuilder:
@@ -189,18 +207,33 @@ def snapshots(prepared: Prepared, run: Run) -> Snapshots:
     cuts, final = _cuts(corpus, run), None
     weights = GraphWeights.load(run.parent) if run.parent else GraphWeights()
     folds = fine_tuning.earlier_folds(corpus, run.parent, cuts[0]) if run.parent and cuts else []
-    with run.progress.stage("Building tables for earlier times", len(cuts)) as advance:
+    pretrainer, encoders = _pretrainer(prepared, run), []
+    stage = run.progress.stage("Building tables for earlier times", len(cuts))
+    # The encoder learns each time's actions while the next time's tables are built.
+    with stage as advance, ThreadPoolExecutor(1) as beside:
         for start, end in pairwise([*cuts, corpus.end]):
             name, events = f"snapshot-{start}", corpus.between(start, end)
             is_final = run.fine_tune and fine_tuning.is_slight(corpus, start)
             log = builder.queries(start)
             graphs = builder.graphs(log, weights, whole_tree=is_final)
+            encoders.append(beside.submit(_pretrain, pretrainer, start, graphs, run.draft / name))
             builder.tables(log, graphs).save(run.draft, name)
             weights, final = graphs.weights, graphs if is_final else None
             later = (packed(events), corpus.texts(events))
             folds.append(TimeFold(start, end, run.draft, name, manifest, run.draft, *later, True))
             advance()
-    return Snapshots(folds, weights, final)
+        for encoder in encoders:
+            encoder.result()
+    return Snapshots(folds, weights, final, pretrainer)
+
+
+def _pretrainer(prepared: Prepared, run: Run) -> Pretrainer:
+    builder = prepared.builder
+    given = (prepared.corpus, builder.text_vectors, run.workers, builder.settings)
+    pretrainer = Pretrainer(*given, share=builder.graph_effort)
+    if run.parent:
+        pretrainer.load(run.parent)
+    return pretrainer
 
 
 def network_trainer(

@@ -19,11 +19,13 @@ from maywant.models.api.requests import (
     EventsRequest,
     Question,
     RecommendationsRequest,
+    RelatedRequest,
     SuggestionsRequest,
 )
 from maywant.models.core import clock
 from maywant.models.flows.cvr import cvr
 from maywant.models.flows.recommend import recommend, reorder
+from maywant.models.flows.related import related
 from maywant.models.flows.topics import topic_detail
 from maywant.models.text.normalization import query_key
 from maywant.service.events.batches import Row, is_ahead, rows_of
@@ -72,6 +74,15 @@ def recommendations(request: RecommendationsRequest, components: Injected) -> Re
             asked.release.id, items, page.total, page.corrected_query, source, asked.degraded
         )
     )
+
+
+@router.post("/related", response_model=ItemsReply)
+def related_items(request: RelatedRequest, components: Injected) -> Response:
+    """Items in stock for a product or basket page."""
+    asked = RequestContext(components, request)
+    items = related(asked.context, request.item_ids, request.kind, request.k, request.filters)
+    source: Source = "personal" if len(asked.context.shopper.age) else "popular"
+    return reply(ItemsReply(asked.release.id, items, len(items), None, source, asked.degraded))
 
 
 def _tap(request: RecommendationsRequest, shown: list[str]) -> Row:

@@ -1,0 +1,28 @@
+"""Keeps one kind of product from filling the top of a list."""
+
+import math
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
+
+from maywant.models.context import Context
+
+TOP = 10
+_FEWEST_OF_A_KIND = 3
+
+
+def most_of_a_kind(context: Context) -> int:
+    """More in a shop whose shoppers tend to stay with one kind."""
+    if not (links := context.artifacts.item_links):
+        return TOP
+    return max(math.ceil(2 * TOP * links.same_kind), _FEWEST_OF_A_KIND)
+
+
+def varied(products: Sequence[int], kinds: Iterable[Hashable], most: int) -> list[int]:
+    """Those over `most` of a kind wait until the top is full. A kind of 0 is unknown."""
+    top, later, seen = list[int](), list[int](), Counter[Hashable]()
+    for product, kind in zip(products, kinds, strict=True):
+        if len(top) == TOP:
+            break
+        seen[kind] += 1
+        (top if seen[kind] <= most or kind == 0 else later).append(product)
+    return [*top, *later, *products[len(top) + len(later) :]]
