@@ -1,11 +1,11 @@
-"""The two papers' ablations on a shop's log: `python -m benchmarks.ablations suggest|cvr DATA`.
+"""Ablations on a shop's log: `python -m benchmarks.ablations suggest|cvr|for_you DATA`.
 
 Each variant trains on the oldest four fifths of the events and answers the rest.
 """
 
 import sys
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -50,6 +50,14 @@ HIERARCHIES = {
 }
 
 
+# The tables and the features that are left out.
+LISTS = {
+    "the default": set(),
+    "without pre-training": {"next_items", "next_item"},
+    "without HiGNN's features": _COMPARING,
+}
+
+
 @dataclass(frozen=True)
 class Trial:
     job: FitJob
@@ -64,23 +72,29 @@ class Trial:
 
 
 @contextmanager
-def trial(
-    task: Task, sources: Sources, settings: Settings, without: Collection[str] = ()
-) -> Iterator[Trial]:
+def trials(task: Task, sources: Sources, settings: Settings) -> Iterator[Callable[..., Trial]]:
+    """They share their tables, and each is `without` some tables or features."""
     with tempfile.TemporaryDirectory() as scratch, workers.started() as pool:
         shares = (*(_TRAINED_SHARE * share for share in pipeline.SNAPSHOTS), _TRAINED_SHARE)
         run = pipeline.Run(settings, pool, Path(scratch), Progress(quiet=True), snapshots=shares)
         prepared = pipeline.prepare(sources, run)
         corpus, manifest = prepared.corpus, prepared.manifest
-        *earlier, last = pipeline.snapshots(prepared, run).folds
-        known = replace(corpus, events=corpus.between(0, last.start))
-        trainer = pipeline.network_trainer(known, earlier, manifest, run)
-        features = {task: [use for use in trainer.features[task] if use.name not in without]}
-        trainer, last = replace(trainer, features=features), last.with_networks(run.draft, features)
-        job = trainer.job(task, trainer.examples(task, trainer.splits[task]))
-        yield Trial(
-            job, last, evaluation_set(corpus, {task: last.start}, settings, 4_000)[task], pool
-        )
+        folds = pipeline.snapshots(prepared, run).folds
+        start = folds[-1].start
+        known = replace(corpus, events=corpus.between(0, start))
+        questions = evaluation_set(corpus, {task: start}, settings, 4_000)[task]
+
+        def trial(without: Collection[str] = ()) -> Trial:
+            tables = {name: it for name, it in manifest.tables.items() if name not in without}
+            reduced = manifest.model_copy(update={"tables": tables})
+            *earlier, last = (replace(fold, manifest=reduced) for fold in folds)
+            trainer = pipeline.network_trainer(known, earlier, reduced, run)
+            features = {task: [use for use in trainer.features[task] if use.name not in without]}
+            trainer = replace(trainer, features=features)
+            job = trainer.job(task, trainer.examples(task, trainer.splits[task]))
+            return Trial(job, last.with_networks(run.draft, features), questions, pool)
+
+        yield trial
 
 
 def report(name: str, rows: pl.DataFrame, reference: pl.DataFrame) -> None:
@@ -88,7 +102,8 @@ def report(name: str, rows: pl.DataFrame, reference: pl.DataFrame) -> None:
 
 
 def query_ranker(sources: Sources) -> None:
-    with trial("suggest", sources, Settings()) as given:
+    with trials("suggest", sources, Settings()) as trial:
+        given = trial()
         print(f"intent@4 on {len(given.questions):,} cases, with 95% intervals")
         reference = None
         for name, parts in RANKERS.items():
@@ -110,12 +125,21 @@ def hierarchy(sources: Sources) -> None:
     reference = None
     print("AUC, with 95% intervals")
     for name, (changed, without) in HIERARCHIES.items():
-        with trial("cvr", sources, Settings(**changed), without) as given:
-            rows = given.answers()
+        with trials("cvr", sources, Settings(**changed)) as trial:
+            rows = trial(without).answers()
+            report(name, rows, reference := rows if reference is None else reference)
+
+
+def lists(sources: Sources) -> None:
+    reference = None
+    print("ndcg@10, with 95% intervals")
+    with trials("for_you", sources, Settings()) as trial:
+        for name, without in LISTS.items():
+            rows = trial(without).answers()
             report(name, rows, reference := rows if reference is None else reference)
 
 
 if __name__ == "__main__":
     data, _ = read_data(Path(sys.argv[2]), {})
     gathered = gather(data)
-    {"suggest": query_ranker, "cvr": hierarchy}[sys.argv[1]](gathered)
+    {"suggest": query_ranker, "cvr": hierarchy, "for_you": lists}[sys.argv[1]](gathered)

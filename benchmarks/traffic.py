@@ -86,6 +86,10 @@ class Traffic:
         found = {
             "reordering 100 items": self._asked("recommendations", item_ids=self._hundred_items)
         }
+        for kind in ("similar", "together"):
+            found[f"related, {kind}"] = self._asked(
+                "related", kind=lambda kind=kind: kind, item_ids=lambda: self._drawn(self._items, 1)
+            )
         if "category" in self._catalogue:
             departments = self._catalogue["category"].str.extract("^([^>]+)").drop_nulls()
             found["for you, with filters"] = self._asked(

@@ -143,10 +143,11 @@ def affinity_and_popularity(context: Context, items: ItemCandidates) -> Columns:
     affinity = items.vectors @ context.shopper_embedding.recent.sum(0)
     popularity = context.trends.item_counts(items.rows)[:, :, -1].sum(1)
     score = affinity + 0.3 * np.log1p(popularity)
-    if not (context.artifacts.next_items and context.votes):
+    if not context.votes:
         return [score]
     own, _, ages = context.item_history
     again = sums_at(items.rows, own, 0.5 ** (ages / (90 * DAY)))
     following = context.votes.following.at(items.rows, BY_NEWNESS[: len(context.newest.items)])
-    expected = context.artifacts.next_items.vectors[items.rows] @ context.next_aim
+    encoder = context.artifacts.next_items
+    expected = encoder.vectors[items.rows] @ context.next_aim if encoder else 0
     return [score / 2 + 6 * expected + 1.5 * np.log1p(again) + 0.5 * np.log1p(100 * following)]

@@ -1,6 +1,5 @@
 """Keeps one kind of product from filling the top of a list."""
 
-import math
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 
@@ -14,7 +13,7 @@ def most_of_a_kind(context: Context) -> int:
     """More in a shop whose shoppers tend to stay with one kind."""
     if not (links := context.artifacts.item_links):
         return TOP
-    return max(math.ceil(2 * TOP * links.same_kind), _FEWEST_OF_A_KIND)
+    return max(round(TOP * float(links.same_kind)), _FEWEST_OF_A_KIND)
 
 
 def varied(products: Sequence[int], kinds: Iterable[Hashable], most: int) -> list[int]:

@@ -18,10 +18,8 @@ _DROPOUT, _SKIP = 0.2, 0.3
 class SequenceEncoder(nn.Module):
     scales: Tensor
 
-    def __init__(self, *, modified: bool = True) -> None:
-        """Only the ablation benchmark does without `modified`, which is Eq. 11 and 12."""
+    def __init__(self) -> None:
         super().__init__()
-        self.modified = modified
         self.register_buffer("scales", torch.tensor(_HOURS))
         self.norm = nn.LayerNorm(UNITS)
         self.action = nn.Linear(ITEM_ACTIONS + len(_HOURS), UNITS, bias=False)
@@ -63,11 +61,9 @@ class SequenceEncoder(nn.Module):
         unseen: Tensor | float = 0,
     ) -> Tensor:
         """Attention over h' of Eq. 11 and 12. The wait tells this order's rest from the next."""
-        decay: Tensor | float = 1
-        if self.modified:
-            by_action = (states @ self.action_matrices.T).unflatten(-1, (ITEM_ACTIONS, UNITS))
-            states = (_one_hot(actions)[..., None] * by_action).sum(-2)
-            decay = torch.exp(self.epsilon.clamp_max(0) * torch.log1p(ages))
+        by_action = (states @ self.action_matrices.T).unflatten(-1, (ITEM_ACTIONS, UNITS))
+        states = (_one_hot(actions)[..., None] * by_action).sum(-2)
+        decay = torch.exp(self.epsilon.clamp_max(0) * torch.log1p(ages))
         energy = decay * (self.attend(newest) @ states.transpose(1, 2)) / UNITS**0.5
         glimpse = (decay * torch.softmax(energy + unseen, -1)) @ states
         gain, shift = self.waiting(self._felt(wait)).split(UNITS, -1)

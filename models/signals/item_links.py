@@ -60,7 +60,7 @@ class ItemLinks:
     same_shopper: Links  # the cosine of their shoppers
     order_shares: Array  # (products,) its share of all lines, weighted as in `same_order`
     intervals: Array  # (products,) the usual days until it is bought again
-    same_kind: Array  # () the share of next items that are of the kind of the one before
+    same_kind: Array  # () the share of a run of a shopper's items that one kind often takes
 
     def of(self, products: Array) -> AllVotes:
         tables = (self.following, self.same_order, self.same_shopper)

@@ -66,7 +66,6 @@ class SequenceJob:
     table: Array  # (items, SEQUENCE_UNITS) what each item has beyond those
     actions: int  # how many to learn from, repeats included
     seed: int
-    modified: bool  # with Eq. 11 and 12
 
 
 @dataclass(frozen=True)

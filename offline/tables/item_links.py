@@ -20,6 +20,7 @@ _LARGEST_ORDER, _ITEMS_OF_A_SHOPPER = 100, 60
 _ORDER_HALF_LIFE = 90 * DAY
 _DOUBT = 5  # actions that led nowhere, with which every product starts
 _PRIOR_INTERVALS = 3
+_RUN = 10
 _BLOCK = 2_000  # rows at a time, since most cells are dropped again
 
 
@@ -27,9 +28,8 @@ def item_links(actions: pl.DataFrame, kinds: Array) -> ItemLinks:
     """`actions` are on items, and oldest first."""
     size = len(kinds)
     news = actions.filter((pl.col("time").diff().over("shopper", "item") > VISIT).fill_null(True))
-    following = _following(news.sort("shopper", maintain_order=True), size)
-    first, second = following.nonzero()
-    same_kind = following.data @ (kinds[first] == kinds[second]) / max(following.sum(), 1)
+    by_shopper = news.sort("shopper", maintain_order=True)
+    following = _following(by_shopper, size)
     same_order, order_shares = _same_order(orders(actions), size)
     counts = np.bincount(news["item"], minlength=size)
     return ItemLinks(
@@ -38,7 +38,7 @@ def item_links(actions: pl.DataFrame, kinds: Array) -> ItemLinks:
         _same_shopper(news, size),
         order_shares,
         _intervals(actions, kinds),
-        np.array(same_kind),
+        np.array(_same_kind(by_shopper, kinds)),
     )
 
 
@@ -51,6 +51,19 @@ def _following(by_shopper: pl.DataFrame, size: int) -> sparse.csr_array:
         cells = (items[:-step][follows], items[step:][follows])
         found += sparse.csr_array((np.full(len(cells[0]), _FADE**step), cells), (size, size))
     return found
+
+
+def _same_kind(by_shopper: pl.DataFrame, kinds: Array) -> float:
+    """What the commonest kind takes of a shopper's run of products, in one run of ten."""
+    own = by_shopper.unique(["shopper", "item"], keep="first", maintain_order=True)
+    own = own.select(
+        "shopper",
+        run=pl.int_range(pl.len()).over("shopper") // _RUN,
+        kind=kinds[own["item"].to_numpy()],
+    )
+    counts = own.group_by(own.columns).len().group_by("shopper", "run")
+    runs = counts.agg(most=pl.max("len"), size=pl.sum("len")).filter(pl.col("size") > 2)
+    return float(runs.select((pl.col("most") / pl.col("size")).quantile(0.9)).item() or 0)
 
 
 def _same_order(lines: pl.DataFrame, size: int) -> tuple[Links, Array]:

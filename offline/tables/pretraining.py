@@ -34,7 +34,6 @@ class Pretrainer:
     settings: ModelSettings
     share: float = 1  # of the usual budget
     state: dict[str, Array] = field(default_factory=dict)
-    modified: bool = True  # with Eq. 11 and 12
 
     def load(self, release: Path) -> None:
         self.state = load_file(release / _WEIGHTS)
@@ -56,7 +55,7 @@ class Pretrainer:
         actions = round(self.share * min(most, _MOST_EPOCHS * self.settings.effort * steps))
         given = (state, histories, content.astype(np.float16), table, actions, self.settings.seed)
         result: SequenceResult = self.workers.with_torch(
-            "maywant.offline.learning.sequences:learn", SequenceJob(*given, self.modified)
+            "maywant.offline.learning.sequences:learn", SequenceJob(*given)
         ).result()
         order = np.argsort(catalogue.keys)
         own = {"keys": catalogue.keys[order], "table": result.table[order], "text_axes": axes}

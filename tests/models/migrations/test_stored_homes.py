@@ -54,6 +54,8 @@ def check_data_and_answers(service, event_ids):
     (score,) = service.post("cvr", item_ids=[expected["item"]], **question)["scores"]
     assert score["cvr"] == pytest.approx(expected["cvr"], rel=0.5)
     assert service.item_ids(query="zorkle")[0] == "added"
+    for kind in ("similar", "together"):
+        assert service.post("related", item_ids=[expected["item"]], kind=kind)["items"]
     assert list(service.admin.get("/v1/rules").json()) == ["no-hats"]
     events = service.admin.get("/v1/users/account").json()["events"]
     assert [event["event_id"] for event in events] == event_ids

@@ -25,6 +25,7 @@ from maywant.offline.execution import workers
 from maywant.offline.execution.progress import Progress
 from maywant.offline.simulator import simulate
 from maywant.offline.tables.builder import GraphWeights
+from maywant.offline.tables.pretraining import Pretrainer
 from maywant.offline.training import pipeline
 from maywant.service.events.batches import rows_of
 from maywant.service.routes.request_context import RequestContext
@@ -77,7 +78,10 @@ def fold_from(data, start, end, pool, scratch):
     run = pipeline.Run(Settings(), pool, scratch, Progress(quiet=True))
     prepared = pipeline.prepare(sources_of(data), run)
     builder, log = prepared.builder, prepared.builder.queries(start)
-    builder.tables(log, builder.graphs(log, GraphWeights(), whole_tree=False)).save(run.draft)
+    graphs = builder.graphs(log, GraphWeights(), whole_tree=False)
+    pretrainer = Pretrainer(prepared.corpus, builder.text_vectors, pool, builder.settings)
+    encoder = pretrainer.learn(start, graphs.embeddings)
+    replace(builder.tables(log, graphs), next_items=encoder).save(run.draft)
     corpus, manifest = prepared.corpus, prepared.manifest.model_copy(update={"span": clock.DAY})
     events = corpus.between(start, corpus.end)
     later = (packed(events), corpus.texts(events))

@@ -51,7 +51,7 @@ def test_it_trains_on_the_earlier_events_alone_and_measures_the_rest(tmp_path):
     assert trained["last"] < replayed["first"]
     assert trained["events"] + replayed["events"] == len(shop.events)
     assert replayed["events"] == pytest.approx(len(shop.events) / 5, abs=5)
-    assert set(found["tasks"]) == {"suggest", "recommend", "cvr"}
+    assert set(found["tasks"]) == {"suggest", "recommend", "for_you", "together", "cvr"}
     # The simulated shoppers follow missions, which popularity cannot see.
     everyone = found["tasks"]["suggest"]["segments"][0]
     assert everyone["leads"]["popular queries"]["low"] > 0

@@ -46,7 +46,7 @@ def test_the_planted_missions_are_learned(full):
 
 
 def test_the_model_beats_the_baselines_on_validation_data(full):
-    for task in ("suggest", "recommend"):
+    for task in ("suggest", "recommend", "for_you"):
         _, model, *baselines = full.release.manifest.metrics[task].values()
         assert model > max(baselines)
 

@@ -26,7 +26,7 @@ from tests.parts import ADMIN_KEY, API_KEY
 from tests.service.shops import click, search
 
 PUBLIC = {"/healthz", "/readyz", "/openapi.json", "/", "/docs", "/console"}
-FOR_THE_SHOP = {"events", "suggestions", "recommendations", "cvr", "topics"}
+FOR_THE_SHOP = {"events", "suggestions", "recommendations", "related", "cvr", "topics"}
 
 
 @pytest.fixture
