@@ -8,15 +8,14 @@ from maywant.models.core.arrays import locate, unit
 from maywant.models.core.clock import DAY, VISIT
 from maywant.models.features.contract import Columns
 from maywant.models.retrieval.candidates import ItemCandidates
-from maywant.models.retrieval.items import repurchase_rates
+from maywant.models.retrieval.items import expectation, repurchase_rates
 
 _TEXTS_COMPARED = 8
 
 
 def next_item(context: Context, items: ItemCandidates) -> Columns:
     """The sequence encoder's score."""
-    assert context.artifacts.next_items and context.next_aim is not None
-    return [context.artifacts.next_items.vectors[items.rows] @ context.next_aim]
+    return [expectation(context, items.rows, context.next_aim)]
 
 
 def linked_items(context: Context, items: ItemCandidates) -> Columns:

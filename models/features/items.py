@@ -11,7 +11,7 @@ from maywant.models.core.clock import DAY, HOUR
 from maywant.models.embeddings.vectors import DIMENSIONS
 from maywant.models.features.contract import Columns, shared
 from maywant.models.retrieval.candidates import ItemCandidates
-from maywant.models.retrieval.items import purchased, repurchase_rates
+from maywant.models.retrieval.items import expectation, purchased, repurchase_rates
 
 PRIOR_CLICKS: Final = 20  # that a product's rates borrow from the shop's
 
@@ -148,6 +148,5 @@ def affinity_and_popularity(context: Context, items: ItemCandidates) -> Columns:
     own, _, ages = context.item_history
     again = sums_at(items.rows, own, 0.5 ** (ages / (90 * DAY)))
     following = context.votes.following.at(items.rows, BY_NEWNESS[: len(context.newest.items)])
-    encoder = context.artifacts.next_items
-    expected = encoder.vectors[items.rows] @ context.next_aim if encoder else 0
+    expected = expectation(context, items.rows, context.next_aim)
     return [score / 2 + 6 * expected + 1.5 * np.log1p(again) + 0.5 * np.log1p(100 * following)]

@@ -5,7 +5,8 @@ import numpy as np
 from maywant.models.context import Context
 from maywant.models.core.arrays import Array
 from maywant.models.embeddings.vectors import DIMENSIONS
-from maywant.models.features.contract import Columns, shared
+from maywant.models.features.contract import Columns
+from maywant.models.retrieval.items import expectation
 from maywant.models.retrieval.related import RelatedCandidates
 
 _PRIOR_SHARE = 0.5  # of a product's popularity, which stands in for orders that were not seen
@@ -21,18 +22,12 @@ def ordered_together(context: Context, items: RelatedCandidates) -> Columns:
     then = then + 1 / len(context.catalogue)
     chance = votes.same_order.at(items.rows) + 0.1 * votes.following.at(items.rows)
     score = np.log(chance + _PRIOR_SHARE * then) + 0.5 * np.log(now / then)
-    return [score + _AIM_PRIOR * _next_line(context, items)]
-
-
-@shared
-def _next_line(context: Context, items: RelatedCandidates) -> Array:
-    encoder, aim = context.artifacts.next_items, items.basket.aim
-    return encoder.vectors[items.rows] @ aim if encoder and aim is not None else np.zeros(1)
+    return [score + _AIM_PRIOR * expectation(context, items.rows, items.basket.aim)]
 
 
 def next_line(context: Context, items: RelatedCandidates) -> Columns:
     """The sequence encoder's score."""
-    return [_next_line(context, items)]
+    return [expectation(context, items.rows, items.basket.aim)]
 
 
 def basket_links(context: Context, items: RelatedCandidates) -> Columns:

@@ -19,8 +19,9 @@ from maywant.models.flows.recommend import item_reply
 from maywant.models.flows.variety import varied
 from maywant.models.retrieval.items import not_needed_again, purchased
 from maywant.models.retrieval.related import Basket, RelatedCandidates, alternatives, companions
+from maywant.models.text.terms import WIDTH
 
-_SAME_KIND = 0.7  # the cosine of two titles
+_SAME_KIND, _SAME_KIND_IN_WORDS = 0.7, 0.5  # the cosine of two titles
 _MOST_OF_A_KIND = 3
 
 
@@ -68,7 +69,10 @@ def allowed_beside(context: Context, given: Array, filters: Filters | None = Non
 
 def _with_variety(context: Context, found: RelatedCandidates, order: Array) -> list[int]:
     """More of the same is what `similar` is for."""
-    is_alike = found.cosines >= _SAME_KIND
+    terms = context.catalogue.lexicon.texts.terms
+    pairs = terms[found.basket.products][:, WIDTH:]
+    shares_a_phrase = np.isin(terms[found.rows][:, WIDTH:], pairs[pairs > 0]).any(1)
+    is_alike = found.cosines >= np.where(shares_a_phrase, _SAME_KIND_IN_WORDS, _SAME_KIND)
     return varied(order.tolist(), is_alike[order].tolist(), _MOST_OF_A_KIND)
 
 

@@ -40,6 +40,14 @@ def open_now(context: Context) -> Array:
     return context.shopper.item.compress(context.shopper.age <= VISIT)
 
 
+def expectation(context: Context, products: Array, aim: Array | None) -> Array:
+    """The sequence encoder's score for each; 0 if the release has no encoder."""
+    if (encoder := context.artifacts.next_items) is None or aim is None:
+        return np.zeros(len(products), np.float32)
+    cosines: Array = encoder.vectors[products] @ aim
+    return cosines
+
+
 def favourites(context: Context, allowed: Array, count: int) -> Array:
     """What the shopper has come back to most, the recent counting more."""
     items, _, ages = context.item_history

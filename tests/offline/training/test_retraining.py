@@ -46,6 +46,7 @@ def days(tmp_path_factory):
     return found
 
 
+@pytest.mark.slow
 def test_a_fine_tune_is_judged_on_conversion_and_on_every_list(days):
     (first, _), (second, said), _ = days
     assert second.manifest.parent == first.release, said
@@ -54,6 +55,7 @@ def test_a_fine_tune_is_judged_on_conversion_and_on_every_list(days):
     assert {"cvr", "ctr", "for_you"} <= first.manifest.features.keys()
 
 
+@pytest.mark.slow
 def test_a_signal_that_the_shop_adds_later_starts_afresh(days):
     outcome, said = days[-1]
     assert outcome.manifest.parent is None
