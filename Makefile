@@ -4,7 +4,7 @@
 
 PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --constraint constraints.txt
+INSTALL := $(BIN)/python -m pip install $(PIP_OPTIONS) --constraint constraints.txt
 # torch crashes beside faiss on macOS, so the tests that import it get their own process.
 TORCH_TESTS := tests/models/networks tests/offline/learning
 

@@ -119,6 +119,7 @@ def home(shop, tmp_path):
     return tmp_path / "home"
 
 
+@pytest.mark.slow
 def test_the_loop_learns_from_taps_swaps_under_load_and_rolls_back(home, redis):
     old = active(home)
     options = ("--redis-url", redis.url, "--workers", "2")

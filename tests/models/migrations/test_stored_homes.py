@@ -68,7 +68,7 @@ def test_a_home_on_sqlite_serves_its_data_and_trains_on(stored, shop_folder):
         assert service.http.get("/readyz").json()["outdated"].keys() == {"recommend"}
         source = json.loads((stored / "source.json").read_text()) | {"data": str(shop_folder)}
         (stored / "source.json").write_text(json.dumps(source))
-        parts.maywant("train", "--home", stored)
+        parts.maywant("train", "--home", stored, effort=0.2)
         newest = Home(stored).registry().active
         parts.eventually(lambda: service.http.get("/readyz").json()["release"] == newest)
         assert newest != "2fdefbf2ac47" and service.item_ids(query="zorkle")[0] == "added"
