@@ -69,6 +69,7 @@ class Releases:
                     )
                     served.refresh(self._controls.current())
                     self.loaded = self.loaded | {release: served}
+                    self.problems = {k: v for k, v in self.problems.items() if k != release}
                 except HomeError as error:
                     self._refuse(release, str(error))
                 except Exception as error:  # faiss and ONNX Runtime have errors of their own
