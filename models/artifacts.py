@@ -6,15 +6,17 @@ from pathlib import Path
 from typing import Any, Final, Self
 
 from maywant.models.catalogue.products import Catalogue
-from maywant.models.core.arrays import Array
+from maywant.models.core.arrays import Array, Strings
 from maywant.models.embeddings.neighbours import Neighbours
 from maywant.models.embeddings.next_items import NextItems
 from maywant.models.embeddings.text_vectors import TextVectors
 from maywant.models.embeddings.topics import Topics
 from maywant.models.embeddings.vectors import Embeddings
 from maywant.models.queries.admission import WaitingQueries
+from maywant.models.queries.links import QueryLinks
 from maywant.models.queries.metapath import Index
 from maywant.models.queries.pool import Pool
+from maywant.models.queries.prefixes import Prefixes
 from maywant.models.signals.clicks import Clicks
 from maywant.models.signals.counts import Counts
 from maywant.models.signals.item_links import ItemLinks
@@ -64,6 +66,10 @@ TABLES: Final = {
     "text_vectors": Table(TextVectors, folder="text_vectors"),
     "item_links": Table(ItemLinks),
     "next_items": Table(NextItems),
+    "query_links": Table(QueryLinks),
+    "prefixes": Table(Prefixes),
+    "topic_names": Table(Strings),
+    "query_vectors": Table(Array),
 }
 
 
@@ -86,6 +92,10 @@ class Artifacts:
     text_vectors: TextVectors | None = None
     item_links: ItemLinks | None = None
     next_items: NextItems | None = None
+    query_links: QueryLinks | None = None
+    prefixes: Prefixes | None = None
+    topic_names: Strings | None = None
+    query_vectors: Array | None = None  # (pool queries, DIMENSIONS) in the query-item graph
 
     @classmethod
     def load(cls, release: Path, names: Iterable[str], snapshot: str = "tables") -> Self:

@@ -106,6 +106,12 @@ class Context(ServingContext):
         return ItemHistory(*(it[kept] for it in self.item_history))
 
     @cached_property
+    def newest_meanings(self) -> Array | None:
+        """The text vectors of `newest`, if there are any."""
+        texts, items = self.artifacts.text_vectors, self.newest.items
+        return texts.directions(items) if texts and len(items) else None
+
+    @cached_property
     def votes(self) -> AllVotes | None:
         """The links from `newest`."""
         links = self.artifacts.item_links

@@ -60,7 +60,7 @@ class Settings(BaseSettings, ModelSettings):
     redis_prefix: str = Field("maywant", min_length=1, description="The start of our Redis keys.")
     api_key: SecretStr | None = Field(None, description="Generated at the first start if unset.")
     admin_key: SecretStr | None = Field(None, description="Likewise, for the admin routes.")
-    question: str = Field("Looking for {query}?", description="How a suggestion is asked.")
+    question: str = Field("Search for “{query}”?", description="How a suggestion is asked.")
     explore_share: float = Field(0.01, ge=0, le=1, description="The share of cards that explore.")
     journal_limit: int = Field(
         1_000_000, ge=1, description="Events that may wait for the log before writes get 503."

@@ -12,6 +12,7 @@ from maywant.models.api.experiments import Experiment
 from maywant.models.api.fields import ItemUpdate
 from maywant.models.api.replies import (
     CatalogueItem,
+    CompletionsReply,
     CvrReply,
     EventsReply,
     Facet,
@@ -71,12 +72,26 @@ class Routes:
         user_id: str | None = None,
         *,
         k: int | None = None,
+        fill: bool | None = None,
         history: History | None = None,
         at: datetime | None = None,
     ) -> Call[SuggestionsReply]:
         """A card. If you display it, send a `shown` event with its `request_id`."""
-        body = _given(user_id=user_id, k=k, history=history, at=at)
+        body = _given(user_id=user_id, k=k, fill=fill, history=history, at=at)
         return Call("POST", "/v1/suggestions", SuggestionsReply, body)
+
+    @route
+    def completions(
+        self,
+        prefix: str,
+        user_id: str | None = None,
+        *,
+        k: int | None = None,
+        history: History | None = None,
+        at: datetime | None = None,
+    ) -> Call[CompletionsReply]:
+        body = _given(prefix=prefix, user_id=user_id, k=k, history=history, at=at)
+        return Call("POST", "/v1/completions", CompletionsReply, body)
 
     @route
     def recommendations(

@@ -8,6 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from maywant.commands.terminal import plain, table_of
+from maywant.offline.phrases.outlook import outlook
 from maywant.offline.reading import Summary, read_data
 from maywant.offline.reading.import_report import quoted
 
@@ -15,9 +16,9 @@ _MAX_FILES = 10
 
 
 def run(folder: Path, mapping: dict[str, Any]) -> None:
-    _, summary = read_data(folder, mapping)
+    data, summary = read_data(folder, mapping)
     console = Console()
-    for title, table in _sections(summary):
+    for title, table in [*_sections(summary), ("Cards without searches", table_of(outlook(data)))]:
         if table.row_count:
             console.print(Text(title, style="bold"), table, "", sep="\n")
     for proposal in summary.proposals:

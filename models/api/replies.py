@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from maywant.models.core.tasks import Part, Task
 
-# "popular" is the fallback: nothing is known of the shopper.
+# "popular" owes nothing to this shopper's own actions.
 Source = Literal["personal", "popular", "pinned"]
 
 
@@ -34,6 +34,12 @@ class Suggestion:
     score: float
     source: Source
     because: Because
+
+
+@dataclass(slots=True)
+class Completion:
+    query: str
+    score: float
 
 
 @dataclass(slots=True)
@@ -113,9 +119,16 @@ class SuggestionsReply:
     release: str
     show: bool
     suggestions: list[Suggestion]
-    reason: str | None  # why there are none
+    reason: str | None  # why `show` is false
     arm: str | None
     degraded: bool  # the store was down, so the newest events are not in this answer
+
+
+@dataclass(slots=True)
+class CompletionsReply:
+    release: str
+    suggestions: list[Completion]
+    degraded: bool
 
 
 @dataclass(slots=True)

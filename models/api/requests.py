@@ -84,7 +84,15 @@ class Question(Request):
 class SuggestionsRequest(Question):
     model_config = _example(user_id="ada", k=4)
 
-    k: Count = 4
+    k: Count = Field(4, description="At most.")
+    fill: StrictBool = Field(False, description="Fill the card up with less likely queries.")
+
+
+class CompletionsRequest(Question):
+    model_config = _example(prefix="sca", user_id="ada", k=8)
+
+    prefix: Query = Field(description="What the shopper has typed so far.")
+    k: Count = 8
 
 
 class RecommendationsRequest(Question):

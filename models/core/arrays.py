@@ -101,6 +101,12 @@ def with_rows(column: Array, rows: Array, values: Array) -> Array:
     return copy
 
 
+def or_unknown(rows: Array, size: int) -> Array:
+    """Rows that are newer than a table of `size` become its row 0."""
+    known: Array = rows * (rows < size)
+    return known
+
+
 def locate(sorted_values: Array, wanted: Array) -> tuple[Array, Array]:
     """Where each wanted value would be in `sorted_values`, and whether it is there."""
     if not len(sorted_values):

@@ -21,3 +21,8 @@ MAX_BATCH: Final = 1_000
 MAX_K: Final = 200
 MAX_TOTAL: Final = 1_000  # items in a list, over all its pages
 MAX_RULES: Final = 1_000
+
+
+def widest_query(products: int) -> float:
+    """How many of a catalogue's products a suggestion can name and still narrow it down."""
+    return max(0.02 * products, 70)

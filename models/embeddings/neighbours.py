@@ -52,3 +52,8 @@ class Neighbours:
         faiss.omp_set_num_threads(1)
         rows = self._index.search(vector[None].astype(np.float32), count)[1][0]
         return np.asarray(rows[rows > 0])
+
+    def nearest_to_each(self, vectors: Array, count: int) -> tuple[Array, Array]:
+        """Inner products and rows, both (vectors, count). Rows below 1 are padding."""
+        found: tuple[Array, Array] = self._index.search(vectors.astype(np.float32), count)
+        return found

@@ -4,7 +4,7 @@ import numpy as np
 
 from maywant.models.context import BY_NEWNESS, Context
 from maywant.models.core.actions import PURCHASE
-from maywant.models.core.arrays import locate, unit
+from maywant.models.core.arrays import locate, or_unknown, unit
 from maywant.models.core.clock import DAY, VISIT
 from maywant.models.features.contract import Columns
 from maywant.models.retrieval.candidates import ItemCandidates
@@ -41,9 +41,10 @@ def like_the_newest(context: Context, items: ItemCandidates) -> Columns:
     for labels in (about.category, about.brand):
         is_same = (labels[own, None] == labels[items.rows]) & (labels[own, None] > 0)
         columns += [weights @ is_same, is_same[:1].any(0)]
-    if not (len(own) and (texts := context.artifacts.text_vectors)):
+    texts, titles = context.artifacts.text_vectors, context.newest_meanings
+    if not (texts and titles is not None):
         return [*columns, 0, 0, 0]
-    directions = texts.directions(own)
+    directions = titles[: len(own)]
     aims = np.vstack([unit(weights.astype(np.float32) @ directions), directions])
     cosines = aims @ texts.directions(items.rows).T
     return [*columns, cosines[0], cosines[1], cosines[1:].max(0)]
@@ -62,7 +63,7 @@ def due_again(context: Context, items: ItemCandidates) -> Columns:
     times, newest, oldest, orders_since = np.bincount(places, minlength=size), *np.zeros((3, size))
     oldest[places], newest[places[::-1]] = days, days[::-1]
     orders_since[places[::-1]] = orders[::-1] + 1
-    usual = intervals[items.rows * (items.rows < len(intervals))]
+    usual = intervals[or_unknown(items.rows, len(intervals))]
     own_interval = (oldest - newest + usual) / np.maximum(times, 1)
     return [
         *(

@@ -6,7 +6,7 @@ import numpy as np
 
 from maywant.models.context import BY_NEWNESS, Context, ItemHistory
 from maywant.models.core.actions import CART, CLICK, ITEM_ACTIONS, PURCHASE
-from maywant.models.core.arrays import Array, in_order_once, locate, sums_at
+from maywant.models.core.arrays import Array, in_order_once, locate, or_unknown, sums_at
 from maywant.models.core.clock import DAY, HOUR
 from maywant.models.embeddings.vectors import DIMENSIONS
 from maywant.models.features.contract import Columns, shared
@@ -46,7 +46,7 @@ def price(context: Context, items: ItemCandidates) -> Columns:
 def impressions(context: Context, items: ItemCandidates) -> Columns:
     """How often the product was in a search's results, and how often it was chosen there."""
     table = context.artifacts.impressions
-    shown, chosen = table[items.rows * (items.rows < len(table))].T
+    shown, chosen = table[or_unknown(items.rows, len(table))].T
     return [shown, (chosen + 0.5) / (shown + 10)]
 
 

@@ -1,11 +1,14 @@
 """Features of a shopper and a candidate query: what the Attention-GRU reads."""
 
+from functools import partial
+
 import numpy as np
 
 from maywant.models.context import Context, ServingContext
 from maywant.models.core.actions import SEARCH, START
-from maywant.models.core.arrays import Array
-from maywant.models.core.clock import DAY, HOUR
+from maywant.models.core.arrays import Array, or_unknown
+from maywant.models.core.clock import DAY, HOUR, VISIT
+from maywant.models.core.tasks import SEQUENCE_UNITS
 from maywant.models.embeddings.vectors import DIMENSIONS, unit_halves
 from maywant.models.features.contract import Columns
 from maywant.models.queries.metapath import U2I2C2Q, U2I2Q, U2I2S2Q
@@ -32,10 +35,7 @@ def own_queries(context: Context, queries: QueryCandidates) -> Columns:
     lately = 1 / (1 + (ages - ages[:1]) / (30 * DAY))
     freshness = np.zeros(reached)
     freshness[queries.own_places[::-1]] = 1 / (1 + ages[::-1] / HOUR)
-
-    def total(values: Array) -> Array:
-        return np.bincount(queries.own_places, values, reached)[queries.places]
-
+    total = partial(queries.total, queries.own_places)
     return [
         queries.contributions[OWN],
         total(searched),
@@ -43,6 +43,39 @@ def own_queries(context: Context, queries: QueryCandidates) -> Columns:
         total(lately) / (lately.sum() + 1),
         freshness[queries.places],
     ]
+
+
+def likely_items(context: Context, queries: QueryCandidates) -> Columns:
+    """How much of what may come next it names, by the sequence encoder and by each table."""
+    *ahead, _ = queries.named
+    of_all = [queries.total(it.items, it.weights) for it in ahead]
+    return [*of_all, *(queries.total(it.items, it.weights * (it.source == 0)) for it in ahead[1:])]
+
+
+def own_items(context: Context, queries: QueryCandidates) -> Columns:
+    """How much of the shopper's past it names: lately, in the last few visits, and ever."""
+    own, ages = queries.named.own, context.item_history.ages
+    visits = np.cumsum(np.diff(ages, prepend=ages[:1]) > VISIT)  # 0 for the newest
+    sizes = np.bincount(visits)[visits]
+    fading = [0.5 ** (ages / DAY), *(fade**visits / sizes for fade in (0, 0.6, 0.9, 0.99))]
+    shares = [(it / (it.sum() + 0.3))[own.source] * own.weights for it in fading]
+    newest = np.zeros(len(queries.walk.queries))
+    newest[own.items[::-1]] = ages[own.source[::-1]] / DAY
+    return [*(queries.total(own.items, it) for it in shares), newest[queries.places]]
+
+
+def named_products(context: Context, queries: QueryCandidates) -> Columns:
+    """How many it names, how well those sell, and how readily they are bought again."""
+    links = context.artifacts.query_links
+    assert links
+    rows = or_unknown(queries.rows, len(links.sizes))
+    return [links.sizes[rows], links.rebought[rows], context.trends.named_shares[rows]]
+
+
+def encoded_history(context: Context, _: QueryCandidates) -> dict[str, Array]:
+    """The pre-trained sequence encoder's state."""
+    aim = context.next_aim
+    return {"aim": np.zeros(SEQUENCE_UNITS, np.float32) if aim is None else aim}
 
 
 def search_shares(context: Context, queries: QueryCandidates) -> Columns:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from maywant.models.context import Context
-from maywant.models.core.arrays import Array
+from maywant.models.core.arrays import Array, or_unknown
 from maywant.models.embeddings.vectors import DIMENSIONS
 from maywant.models.features.contract import Columns
 from maywant.models.retrieval.items import expectation
@@ -18,7 +18,7 @@ def ordered_together(context: Context, items: RelatedCandidates) -> Columns:
     now = context.trends.item_shares(items.rows) + 1 / len(context.catalogue)
     if not ((links := context.artifacts.item_links) and (votes := items.basket.votes)):
         return [np.log(now) + _AIM_PRIOR * items.vectors @ items.basket.vector]
-    then = links.order_shares[items.rows * (items.rows < len(links.order_shares))]
+    then = links.order_shares[or_unknown(items.rows, len(links.order_shares))]
     then = then + 1 / len(context.catalogue)
     chance = votes.same_order.at(items.rows) + 0.1 * votes.following.at(items.rows)
     score = np.log(chance + _PRIOR_SHARE * then) + 0.5 * np.log(now / then)
@@ -37,8 +37,8 @@ def basket_links(context: Context, items: RelatedCandidates) -> Columns:
     shares = links.order_shares
     return [
         *(it.at(items.rows) / len(given) for it in votes),
-        shares[items.rows * (items.rows < len(shares))],
-        float(shares[given * (given < len(shares))].sum()),
+        shares[or_unknown(items.rows, len(shares))],
+        float(shares[or_unknown(given, len(shares))].sum()),
         len(given),
     ]
 

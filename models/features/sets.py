@@ -22,9 +22,15 @@ SUGGEST: Final = FeatureSet(
         Feature(queries.query_affinity, "pool", "embeddings"),
         Feature(queries.shared_words, "pool", "catalogue"),
         Feature(queries.history_size, "pool"),
+        Feature(queries.likely_items, "query_links", "next_items", "item_links"),
+        Feature(queries.own_items, "query_links"),
+        Feature(queries.named_products, "query_links", "counts"),
     ],
     context=[_PROFILE, _CALENDAR],
-    tensors=[Feature(queries.sequence, "pool", "catalogue", "embeddings")],
+    tensors=[
+        Feature(queries.sequence, "pool", "catalogue", "embeddings"),
+        Feature(queries.encoded_history, "next_items"),
+    ],
 )
 
 RATE: Final = FeatureSet(

@@ -18,9 +18,15 @@ from maywant.models.core.keys import keys
 from maywant.models.core.limits import MAX_TOTAL
 from maywant.models.features.sets import logits
 from maywant.models.flows.explain_items import explain_personal, explain_search
-from maywant.models.flows.variety import most_of_a_kind, varied
+from maywant.models.flows.variety import TOP, behind_the_top, most_of_a_kind, varied
 from maywant.models.retrieval.candidates import ItemCandidates
-from maywant.models.retrieval.items import for_shopper, not_needed_again, open_now, purchased
+from maywant.models.retrieval.items import (
+    for_shopper,
+    not_needed_again,
+    open_now,
+    purchased,
+    viewed_now,
+)
 from maywant.models.retrieval.search import for_query, further, matched, read_query, understand
 from maywant.models.signals.shopper import load_history
 from maywant.models.text.normalization import query_key
@@ -140,7 +146,13 @@ class Listing:
 
 
 def recommend(
-    context: Context, query: str | None, k: int, filters: Filters | None = None, offset: int = 0
+    context: Context,
+    query: str | None,
+    k: int,
+    filters: Filters | None = None,
+    offset: int = 0,
+    *,
+    tapped: bool = False,
 ) -> Page:
     listing, catalogue = Listing(context, query, filters), context.catalogue
     allowed, named = listing.allowed, np.zeros(0, np.intp)
@@ -149,7 +161,9 @@ def recommend(
         allowed = _as_variants(allowed, catalogue, named)
     by_code = catalogue.variants.product[named]
     ranked = listing.ranked(listing.candidates, np.append(by_code, listing.rules.pinned))
-    products, total = listing.continued(ranked, offset + k)
+    products, total = listing.continued(ranked, max(offset + k, TOP))
+    if query and (tapped or _is_only_suggested(context, query)):
+        products = behind_the_top(products, np.setdiff1d(viewed_now(context), listing.rules.pinned))
     products = products[offset : offset + k]
     shown = products, listing.variants(products, allowed), listing.reasons(products, by_code)
     items = [
@@ -157,6 +171,11 @@ def recommend(
         for product, variant, because in zip(*shown, strict=True)
     ]
     return Page(items, total, listing.probe.corrected if listing.probe and not len(named) else None)
+
+
+def _is_only_suggested(context: Context, query: str) -> bool:
+    """In a shop without searches of its own, a pool query comes from a card."""
+    return context.pool.mapping.from_catalogue and context.pool.row(query_key(query)) > 0
 
 
 def reorder(

@@ -1,6 +1,5 @@
 """From a shopper's actions to a card of queries."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
@@ -14,15 +13,23 @@ from maywant.models.core.arrays import Array, locate, softmax
 from maywant.models.core.clock import VISIT
 from maywant.models.core.keys import mixed
 from maywant.models.features.sets import logits
+from maywant.models.flows.compose import composed, is_likely, is_personal
 from maywant.models.flows.explain import explain
 from maywant.models.flows.recommend import finds_items
 from maywant.models.queries.metapath import ReadLists
 from maywant.models.queries.pool import TEXT_WORDS
-from maywant.models.retrieval.queries import MOST_CANDIDATES, QueryCandidates, query_candidates
-from maywant.models.text.normalization import query_key, stem, words
+from maywant.models.retrieval.items import viewed_now
+from maywant.models.retrieval.queries import (
+    MOST_CANDIDATES,
+    USUAL_CANDIDATES,
+    QueryCandidates,
+    query_candidates,
+)
+from maywant.models.text.normalization import query_key
 from maywant.models.text.terms import terms_of
 
 EXPLORED: Final = 8  # an exploring card shuffles this many of the best
+_CANDIDATES_A_PLACE = 8
 _PLACES = mixed(np.arange(1, TEXT_WORDS + 1))  # weights that make one key of a query's terms
 
 
@@ -50,32 +57,36 @@ def suggest(
     read: ReadLists,
     k: int,
     *,
+    fill: bool = False,
     question: str = "{query}",
     exploration: Exploration = NO_EXPLORATION,
-    most_candidates: int = MOST_CANDIDATES,
+    most_candidates: int | None = None,
 ) -> Card:
-    candidates = query_candidates(context, read, most_candidates)
-    scores = _scores(context, candidates)
-    pinned = _pinned(context, k)
-    order = np.lexsort((candidates.rows, -scores))
-    wanted = max(k, EXPLORED) if exploration.share else k
-    best = list(islice(_fit_to_show(context, candidates, order, set(pinned.values())), wanted))
-    chosen, probabilities = _explored(best, exploration)
+    """Without `fill`, the card has fewer than `k` queries if no more are likely enough."""
+    most = most_candidates or min(max(USUAL_CANDIDATES, _CANDIDATES_A_PLACE * k), MOST_CANDIDATES)
+    candidates = query_candidates(context, read, most)
+    scores, pinned = probabilities(context, candidates), _pinned(context, k)
+    personal = is_personal(context, candidates, scores)
+    is_wanted = is_likely(context, scores, personal)
+    order = np.lexsort((candidates.rows, -scores, ~is_wanted))
+    order = order if fill else order[is_wanted[order]]
+    places = dict(zip(candidates.rows[order].tolist(), order.tolist(), strict=True))
+    rows = composed(context, places, pinned.values())
+    best = [places[row] for row in islice(rows, max(k, EXPLORED) if exploration.share else k)]
+    chosen, chances = _explored(best, exploration)
 
     suggestions = [Suggestion(query, "", 1.0, "pinned", Because("pinned", [])) for query in pinned]
-    # Even a query that only the trends offered was ranked for this history, if there is one.
-    source: Source = "personal" if candidates.step_nodes.any() else "popular"
     chosen = chosen[: max(k - len(pinned), 0)]
-    for place, because in zip(chosen, explain(context, candidates, chosen), strict=True):
+    for place, because in zip(chosen, explain(context, candidates, chosen, personal), strict=True):
         query = context.pool.queries.texts[candidates.rows[place]]
-        score = round(float(scores[place]), 5)
-        suggestions.append(Suggestion(query, "", score, source, because))
+        source: Source = "personal" if personal[place] else "popular"
+        suggestions.append(Suggestion(query, "", round(float(scores[place]), 5), source, because))
     for suggestion in suggestions:
         suggestion.question = question.replace("{query}", suggestion.query)
-    return Card(suggestions[:k], ([1.0] * len(pinned) + probabilities)[:k])
+    return Card(suggestions[:k], ([1.0] * len(pinned) + chances)[:k])
 
 
-def _scores(context: Context, candidates: QueryCandidates) -> Array:
+def probabilities(context: Context, candidates: QueryCandidates) -> Array:
     """Each candidate's probability of being the one that the shopper wants."""
     if not len(candidates):
         return np.zeros(0)
@@ -107,7 +118,7 @@ def _pinned(context: Context, most: int) -> dict[str, int]:
         return pinned
     just_searched = (shopper.age <= VISIT) & (shopper.query != 0)
     taken = {*shopper.query[just_searched].tolist(), *context.history_rows[just_searched].tolist()}
-    latest = shopper.item[(shopper.item > 0) & (shopper.age <= VISIT)][:1]
+    latest = viewed_now(context)
     for pin in context.rules.pinned_queries:
         if len(pinned) == most:
             break
@@ -128,35 +139,13 @@ def _finds_items(context: Context, key: int, query: str) -> bool:
     return tried[key][1]
 
 
-def _fit_to_show(
-    context: Context, candidates: QueryCandidates, order: Array, taken: set[int]
-) -> Iterator[int]:
-    pooled, rules = context.pool.queries, context.rules
-    chosen: list[str] = []
-    for place in order.tolist():
-        row = int(candidates.rows[place])
-        query = pooled.texts[row]
-        if row in taken or rules.blocked_queries.blocks(query):
-            continue
-        products = pooled.items[row]
-        if not rules.for_query(query).allowed.products[products].any():
-            continue
-        if context.pool.mapping.from_catalogue:
-            # No clicks say which phrases share an intent, but "dessert" ends "frozen dessert".
-            phrase = "".join(f" {stem(word)}" for word in words(query))
-            if any(phrase.endswith(other) or other.endswith(phrase) for other in chosen):
-                continue
-            chosen.append(phrase)
-        yield place
-
-
 def _explored(best: list[int], exploration: Exploration) -> tuple[list[int], list[float]]:
     head, tail = best[:EXPLORED], best[EXPLORED:]
     shuffled = head
     if exploration.happens:
         shuffled = np.random.default_rng(exploration.seed).permutation(np.array(head, int)).tolist()
-    probabilities = [
+    chances = [
         exploration.share / len(head) + (1 - exploration.share) * (place == usual)
         for place, usual in zip(shuffled, head, strict=True)
     ]
-    return shuffled + tail, probabilities + [1.0] * len(tail)
+    return shuffled + tail, chances + [1.0] * len(tail)

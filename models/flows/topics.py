@@ -20,7 +20,7 @@ def topic_tree(artifacts: Artifacts, rules: Rules, root: int = 0, depth: int = 9
     return [
         Topic(
             id=topic,
-            label=_label(topics, rules, topic),
+            label=_label(artifacts, rules, topic),
             size=int(topics.size[topic]),
             children=topic_tree(artifacts, rules, topic, depth - 1) if depth > 1 else [],
         )
@@ -36,7 +36,7 @@ def topic_detail(artifacts: Artifacts, rules: Rules, topic: int) -> TopicDetail 
     typicality = (vectors[np.array(products, int)] @ topics.vectors[topic]).tolist()
     return TopicDetail(
         id=topic,
-        label=_label(topics, rules, topic),
+        label=_label(artifacts, rules, topic),
         size=int(topics.size[topic]),
         children=topic_tree(artifacts, rules, topic, depth=1),
         parent=int(topics.parent[topic]) or None,
@@ -63,6 +63,10 @@ def _names(topics: Topics, rules: Rules, topic: int) -> Iterator[str]:
     return (name for child in children for name in islice(_names(topics, rules, child), 1))
 
 
-def _label(topics: Topics, rules: Rules, topic: int) -> str:
+def _label(artifacts: Artifacts, rules: Rules, topic: int) -> str:
+    """Its own name or, if a rule blocks that, its best queries."""
+    topics, own = artifacts.topics, artifacts.topic_names
+    if own and not rules.blocked_queries.blocks(own[topic]):
+        return own[topic]
     names = dict.fromkeys(islice(_names(topics, rules, topic), 2 * _NAMES_JOINED))
     return ", ".join(list(names)[:_NAMES_JOINED]) or f"topic {topic}"

@@ -1,9 +1,10 @@
-"""Keeps one kind of product from filling the top of a list."""
+"""Keeps one kind of product, or one just seen, from taking the top of a list."""
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 
 from maywant.models.context import Context
+from maywant.models.core.arrays import Array
 
 TOP = 10
 _FEWEST_OF_A_KIND = 3
@@ -25,3 +26,9 @@ def varied(products: Sequence[int], kinds: Iterable[Hashable], most: int) -> lis
         seen[kind] += 1
         (top if seen[kind] <= most or kind == 0 else later).append(product)
     return [*top, *later, *products[len(top) + len(later) :]]
+
+
+def behind_the_top(products: list[int], seen: Array) -> list[int]:
+    """Those that the shopper has just `seen` go to the end of the top."""
+    is_seen = set(seen.tolist()).__contains__
+    return [*sorted(products[:TOP], key=is_seen), *products[TOP:]]

@@ -3,8 +3,8 @@
 import numpy as np
 
 from maywant.models.context import Context
-from maywant.models.core.actions import ITEM_ACTIONS
-from maywant.models.core.clock import DAY, MINUTE, VISIT
+from maywant.models.core.actions import SEARCH
+from maywant.models.core.clock import DAY, MINUTE
 from maywant.models.retrieval.candidates import Candidates
 from maywant.models.signals.shopper import Shopper
 
@@ -18,21 +18,23 @@ def the_moment() -> Candidates:
     return Candidates(np.zeros(1, np.intp))
 
 
-def should_show(context: Context, exploring: bool = False) -> bool:
-    shopper = context.shopper
-    if _is_paused(shopper):
-        return False
+def reason_to_wait(context: Context, exploring: bool = False) -> str | None:
+    """None if the card should be shown."""
+    if _is_paused(context.shopper):
+        return "The shopper has ignored their last cards, so cards are paused for a while."
     if exploring:
         # Otherwise the model would never see the moments that it advises against.
-        return True
+        return None
     if network := context.networks.get("intention"):
-        logit = network(context, the_moment())[0]
-        return bool(1 / (1 + np.exp(-logit)) >= _WORTH_ASKING * context.tap_rate)
-    return is_browsing(shopper)
+        chance = 1 / (1 + np.exp(-network(context, the_moment())[0]))
+        is_poor = chance < _WORTH_ASKING * context.tap_rate
+        return "Shoppers at such a moment seldom tap a card." if is_poor else None
+    is_busy = has_just_searched(context.shopper)
+    return "The shopper has just searched, and not yet opened a result." if is_busy else None
 
 
-def is_browsing(shopper: Shopper) -> bool:
-    return bool(((shopper.age <= VISIT) & (shopper.action < ITEM_ACTIONS)).any())
+def has_just_searched(shopper: Shopper) -> bool:
+    return bool(len(shopper.age) and shopper.action[0] == SEARCH and shopper.age[0] < MINUTE)
 
 
 def _is_paused(shopper: Shopper) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -22,6 +23,7 @@ from maywant.models.queries.admission import (
 )
 from maywant.models.queries.descriptions import describe_queries
 from maywant.models.queries.pool import MIN_SHOPPERS, Pool
+from maywant.models.queries.prefixes import Prefixes
 from maywant.models.signals.activity import NO_ACTIVITY, joined
 from maywant.models.text.normalization import display
 
@@ -43,6 +45,10 @@ class Newcomers:
         waiting = {it.key: it for it in left if policy.allows(it.text)}
         approved = [it for it in waiting.values() if it.key in policy.approved]
         return cls(policy, artifacts.pool, waiting=waiting)._decided(artifacts, approved)
+
+    @cached_property
+    def prefixes(self) -> Prefixes:
+        return Prefixes.of((it.text, self.pool.row(it.key), 1) for it in self.joined)
 
     def after(
         self, artifacts: Artifacts, activity: Array, texts: Mapping[int, str]

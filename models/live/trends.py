@@ -9,9 +9,10 @@ import numpy as np
 
 from maywant.models.artifacts import Artifacts
 from maywant.models.catalogue.products import Catalogue
-from maywant.models.core.arrays import Array, largest
+from maywant.models.core.arrays import Array, largest, or_unknown
 from maywant.models.live.newcomers import Newcomers
 from maywant.models.queries.admission import Policy
+from maywant.models.queries.links import QueryLinks
 from maywant.models.queries.pool import Pool
 from maywant.models.signals.activity import NO_ACTIVITY, in_order, joined
 from maywant.models.signals.counts import ITEM_HALF_LIVES, Counts, decay
@@ -42,13 +43,16 @@ class Trends:
     products: Array  # the keys of the products that the counts have rows for
     counts: Counts
     newcomers: Newcomers
+    links: QueryLinks | None  # the release's
 
     @classmethod
     def at_release(cls, artifacts: Artifacts, policy: Policy) -> Self:
         newcomers, counts = Newcomers.at_release(artifacts, policy), artifacts.counts
         if newcomers.joined:
             counts = counts.plus(NO_ACTIVITY, counts.until, newcomers.pool, len(counts.items))
-        return cls(artifacts.counts, artifacts.catalogue.keys, counts, newcomers)
+        return cls(
+            artifacts.counts, artifacts.catalogue.keys, counts, newcomers, artifacts.query_links
+        )
 
     @property
     def pool(self) -> Pool:
@@ -69,11 +73,11 @@ class Trends:
             # The day's marks keep what has been counted already from counting again.
             activity = in_order(joined([earlier, activity]))
         counts = self.counts.plus(activity, until, newcomers.pool, len(artifacts.catalogue))
-        return Trends(self.trained, artifacts.catalogue.keys, counts, newcomers)
+        return Trends(self.trained, artifacts.catalogue.keys, counts, newcomers, self.links)
 
     def prepare(self) -> None:
         """Work out now what the first request would otherwise wait for."""
-        _ = self.trending, self._items_by_popularity, self._sales_ranks
+        _ = self.trending, self._items_by_popularity, self._sales_ranks, self.named_shares
 
     @cached_property
     def _search_weights(self) -> list[Array]:
@@ -135,15 +139,23 @@ class Trends:
 
     def sales_rank(self, rows: Array) -> Array:
         """From 0 for a product that nobody has touched to 1 for the best seller."""
-        ranks: Array = self._sales_ranks.take(rows * (rows < len(self._sales_ranks)))
+        ranks: Array = self._sales_ranks.take(or_unknown(rows, len(self._sales_ranks)))
         return ranks
 
     def item_shares(self, rows: Array) -> Array:
         """Of all item actions, the recent ones counting most."""
-        shares: Array = self._item_shares.take(rows * (rows < len(self._item_shares)))
+        shares: Array = self._item_shares.take(or_unknown(rows, len(self._item_shares)))
+        return shares
+
+    @cached_property
+    def named_shares(self) -> Array:
+        """For each of the release's queries, the share of item actions on what it names."""
+        if not (links := self.links):
+            return np.zeros(1)
+        shares: Array = links.by_query @ self._item_shares[: len(links.of_items.targets)]
         return shares
 
     def item_counts(self, rows: Array) -> Array:
         """(rows, ITEM_ACTIONS, half-lives); zero for a product newer than these counts."""
-        counts: Array = self.counts.items.take(rows * (rows < len(self.counts.items)), axis=0)
+        counts: Array = self.counts.items.take(or_unknown(rows, len(self.counts.items)), axis=0)
         return counts

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from maywant.models.core.actions import START
+from maywant.models.core.tasks import SEQUENCE_UNITS
 from maywant.models.networks.mlp import Head
 from maywant.models.networks.scaling import Scaling
 
@@ -81,7 +82,8 @@ class AttentionGRU(nn.Module):
         self.wide = nn.Linear(wide, _HIDDEN[0])
         self.context = nn.Linear(context, _HIDDEN[0], bias=False)
         self.from_user = nn.Linear(UNITS, _HIDDEN[0], bias=False)
-        self.from_deep = nn.Linear(2 * UNITS, _HIDDEN[0], bias=False)
+        self.from_aim = nn.Linear(SEQUENCE_UNITS, UNITS, bias=False)
+        self.from_deep = nn.Linear(3 * UNITS, _HIDDEN[0], bias=False)
         self.head = Head(_HIDDEN)
 
     def forward(
@@ -97,6 +99,7 @@ class AttentionGRU(nn.Module):
         candidates: Tensor,  # (B, C) entities
         wide: Tensor,  # (B, C, features), the meta-path vector among them
         prior: Tensor,  # (B, C) the simple score
+        aim: Tensor,  # (B, SEQUENCE_UNITS) the pre-trained encoder's state
     ) -> Tensor:
         first_layer = self.wide_scaling.into(self.wide, wide)
         first_layer = first_layer + self.context(self.context_scaling(context))[:, None]
@@ -106,7 +109,8 @@ class AttentionGRU(nn.Module):
             behaviour = self.behaviour(
                 self.encode(history, actions, hours), actions, hours, queries
             )
-            deep = self.from_deep(torch.cat([behaviour, queries], -1))
+            expected = self.from_aim(aim)[:, None] * queries
+            deep = self.from_deep(torch.cat([behaviour, queries, expected], -1))
             deep = deep + self.from_user(self.user(user))[:, None]
             # Dropped for whole examples, so that the wide features can carry a ranking alone.
             kept = nn.functional.dropout(

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Final
 
 import numpy as np
 
-from maywant.models.core.arrays import Array, Matrix, Strings, with_rows
+from maywant.models.core.arrays import Array, Matrix, Strings, or_unknown, with_rows
 from maywant.models.core.keys import Vocabulary
+from maywant.models.queries.prefixes import Prefixes
 
 MIN_SHOPPERS: Final = 5
 TEXT_WORDS: Final = 8
@@ -36,7 +38,7 @@ class QueryMapping:
     def rows_of_events(self, queries: Array, items: Array) -> Array:
         """The pool query behind each event. A click tells what an unknown wording meant."""
         rows = self.spellings[queries]
-        meant = self.of_item.take(items * (items < len(self.of_item)))
+        meant = self.of_item.take(or_unknown(items, len(self.of_item)))
         if not self.from_catalogue:
             meant = meant * (queries != 0)
         return np.where(rows > 0, rows, meant)
@@ -49,6 +51,11 @@ class Pool:
 
     def __len__(self) -> int:
         return len(self.queries.focus)
+
+    @cached_property
+    def prefixes(self) -> Prefixes:
+        """Of the usual wordings alone, for a release that has no table of all the forms."""
+        return Prefixes.of((text, row, 1) for row, text in enumerate(self.queries.texts.to_list()))
 
     def row(self, query: int) -> int:
         return self.mapping.spellings.row(query)

@@ -6,7 +6,7 @@ import numpy as np
 
 from maywant.models.context import BY_NEWNESS, Context
 from maywant.models.core.actions import PURCHASE
-from maywant.models.core.arrays import Array, in_order_once, largest, sums_at
+from maywant.models.core.arrays import Array, in_order_once, largest, or_unknown, sums_at
 from maywant.models.core.clock import DAY, VISIT
 from maywant.models.embeddings.vectors import DIMENSIONS
 
@@ -20,7 +20,7 @@ def repurchase_rates(context: Context, products: Array) -> Array:
     """1 throughout if the release does not know."""
     if (rates := context.artifacts.repurchase) is None:
         return np.ones(len(products), np.float32)
-    found: Array = rates[products * (products < len(rates))]
+    found: Array = rates[or_unknown(products, len(rates))]
     return found
 
 
@@ -38,6 +38,12 @@ def not_needed_again(context: Context) -> Array:
 def open_now(context: Context) -> Array:
     """What the shopper has touched in this visit is no recommendation."""
     return context.shopper.item.compress(context.shopper.age <= VISIT)
+
+
+def viewed_now(context: Context) -> Array:
+    """The last product of this visit, if there is one."""
+    touched = open_now(context)
+    return touched.compress(touched > 0)[:1]
 
 
 def expectation(context: Context, products: Array, aim: Array | None) -> Array:

@@ -1,24 +1,29 @@
 """Candidate queries for a shopper (QR paper, section 3.1)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Final
 
 import numpy as np
 
 from maywant.models.context import Context
-from maywant.models.core.arrays import Array, distinct, largest
+from maywant.models.core.arrays import Array, distinct, largest, or_unknown
 from maywant.models.core.clock import HOUR, VISIT
+from maywant.models.core.links import Votes
 from maywant.models.live.trends import Trends
 from maywant.models.queries.metapath import PATHS, ReadLists, Walk, walk, within_path_limits
 from maywant.models.retrieval.candidates import Candidates
+from maywant.models.retrieval.naming import Named, named
 from maywant.models.signals.activity import SEQUENCE
 from maywant.models.signals.shopper import Shopper
 
 MOST_CANDIDATES: Final = 600
+USUAL_CANDIDATES: Final = 150  # by the simple score; the network ranks these as well as it does all
 # What each path, the shopper's own searches and the trends count for before any learning.
 _PATH_PRIOR = np.array([1, 0.3, 0.2, 1, 1], np.float32)
 _OWN_PRIOR, _TREND_PRIOR = 1.0, 0.5
-OWN, TRENDS = len(PATHS), len(PATHS) + 1  # the sources that follow the paths
+_NAMED_PRIOR = np.array([1, 0.5, 0.5, 0.3, 0.3, 0.5], np.float32)
+# The sources that follow the paths. Those of `Named` come last.
+OWN, TRENDS, NAMED = range(len(PATHS), len(PATHS) + 3)
 META_SCORE, BY_RANK, BY_TIME = range(3)  # the weightings of a walk
 RANK_DECAY: Final = 0.8 ** np.arange(SEQUENCE)
 
@@ -30,27 +35,35 @@ class QueryCandidates(Candidates):
     contributions: Array  # (sources, candidates) whose sum ranks them without a network
     step_nodes: Array  # (4, steps) the nodes that each recent action leads to
     own: Array  # the shopper's actions that have a pool query
+    own_places: Array  # of each of `own` in `walk.queries`
+    named: Named  # with places in `walk.queries` for their rows
 
-    @property
-    def own_places(self) -> Array:
-        """Of each of `own` in `walk.queries`."""
-        return self.walk.extra_places[: len(self.own)]
+    def total(self, places: Array, values: Array) -> Array:
+        """For each candidate, the sum of the values given for its place in `walk.queries`."""
+        return np.bincount(places, values, len(self.walk.queries))[self.places]
 
 
 def query_candidates(
-    context: Context, read: ReadLists, most: int = MOST_CANDIDATES
+    context: Context, read: ReadLists, most: int = USUAL_CANDIDATES, among: Votes | None = None
 ) -> QueryCandidates:
-    own = context.history_rows.nonzero()[0]
-    step_nodes = _first_hops(context)
+    """With `among`, just the likeliest of those distinct rows, even if no path leads there."""
+    own, step_nodes, votes = context.history_rows.nonzero()[0], _first_hops(context), named(context)
     nodes, weights = _node_weights(step_nodes, context.shopper, len(context.artifacts.index.lists))
-    without_a_path = np.append(context.history_rows[own], context.trends.trending)
-    found = walk(nodes, weights, read, without_a_path, len(context.pool))
-    contributions = _contributions(found, len(own), context.trends)
-    places = _eligible(found, own, context.shopper)
-    places = places[largest(contributions.sum(0)[places], most)]
-    return QueryCandidates(
-        found.queries[places], found, places, contributions.take(places, 1), step_nodes, own
+    offered = among.items if among else context.trends.trending
+    without_a_path = [context.history_rows[own], offered, *(it.items for it in votes)]
+    found = walk(nodes, weights, read, np.concatenate(without_a_path), len(context.pool))
+    own_places, places, *voted = np.split(
+        found.extra_places, np.cumsum(list(map(len, without_a_path[:-1])))
     )
+    votes = Named(*(replace(it, items=at) for it, at in zip(votes, voted, strict=True)))
+    contributions = _contributions(found, own_places, votes, context.trends)
+    if among:
+        places = places[largest((contributions.sum(0)[places] + 1e-6) * among.weights, most)]
+    else:
+        places = _eligible(found, own, context.shopper)
+        places = places[largest(contributions.sum(0)[places], most)]
+    kept = found.queries[places], found, places, contributions.take(places, 1)
+    return QueryCandidates(*kept, step_nodes, own, own_places, votes)
 
 
 def _first_hops(context: Context) -> Array:
@@ -61,7 +74,7 @@ def _first_hops(context: Context) -> Array:
     trained = (rows > 0) & (rows < index.first_scenario - index.first_query)
     return np.array(
         [
-            items * (items < index.first_query),
+            or_unknown(items, index.first_query),
             (index.first_query + rows) * trained,
             (index.first_scenario + scenarios) * (scenarios > 0),
             index.categories[context.catalogue.about.category[items].astype(np.uint64)],
@@ -85,22 +98,23 @@ def _node_weights(step_nodes: Array, shopper: Shopper, size: int) -> tuple[Array
     return nodes, np.array([np.bincount(slots, w.ravel(), len(nodes)) for w in weightings])
 
 
-def _contributions(found: Walk, own: int, trends: Trends) -> Array:
-    """(sources, reached): each path's share of its links, the shopper's own, and the shop's."""
-    by_path = found.scores[BY_RANK]
-    own_counts = np.bincount(found.extra_places[:own], minlength=len(found.queries))
+def _contributions(found: Walk, own: Array, votes: Named, trends: Trends) -> Array:
+    """(sources, reached): each source's share of its links, the shopper's own, and the shop's."""
+    by_path, reached = found.scores[BY_RANK], len(found.queries)
+    by_name = np.array([np.bincount(it.items, it.weights, reached) for it in votes])
     return np.concatenate(
         [
             by_path * (_PATH_PRIOR / np.maximum(by_path.sum(1), 1))[:, None],
-            [own_counts * (_OWN_PRIOR / (own + 5))],
+            [np.bincount(own, minlength=reached) * (_OWN_PRIOR / (len(own) + 5))],
             [trends.popularity[found.queries] * _TREND_PRIOR],
+            by_name * (_NAMED_PRIOR / np.maximum(by_name.sum(1), 1))[:, None],
         ],
         dtype=np.float32,
     )
 
 
 def _eligible(found: Walk, own: Array, shopper: Shopper) -> Array:
-    """The best of each path, own and trending queries, but none that this visit has searched."""
+    """The best of each path, and all that has no path, but none that this visit has searched."""
     eligible = within_path_limits(found.scores[META_SCORE])
     eligible[found.extra_places] = True
     just_searched = (shopper.age[own] <= VISIT) & (shopper.query[own] != 0)

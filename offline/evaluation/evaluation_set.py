@@ -6,19 +6,19 @@ import polars as pl
 
 from maywant.models.core.actions import CLICK
 from maywant.models.core.clock import HOUR, VISIT
-from maywant.models.core.tasks import Task
+from maywant.models.core.tasks import Measured
 from maywant.models.settings import ModelSettings
 from maywant.offline.dataset.corpus import Corpus
 from maywant.offline.examples import cases
 from maywant.offline.examples.training_set import some_shoppers, with_text
 
-EvaluationSet = dict[Task, pl.DataFrame]
+EvaluationSet = dict[Measured, pl.DataFrame]
 _EVERYONE = pl.lit(True)
 
 
 def evaluation_set(
     corpus: Corpus,
-    starts: Mapping[Task, int],
+    starts: Mapping[Measured, int],
     settings: ModelSettings,
     most: int,
     among: pl.Expr = _EVERYONE,
@@ -42,6 +42,8 @@ def evaluation_set(
         "ctr": cases.impressions(corpus.results, typed).filter(had_time),
         "intention": corpus.cards.filter(among, had_time),
     }
+    # Only where nobody searches, since searches are the better answer.
+    found["card"] = found["for_you"].filter(found["suggest"].is_empty())
     questions = {
         task: cases.sample(
             found[task].filter(pl.col("time") >= start),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from maywant.models.core.tasks import Task
+from maywant.models.core.tasks import Measured
 from maywant.offline.evaluation.metrics import NAMES, difference, is_enough
 from maywant.offline.evaluation.scoring import MODEL
 
@@ -21,9 +21,9 @@ class Verdict:
 
 
 def compare(
-    new: Mapping[Task, pl.DataFrame],
-    active: Mapping[Task, pl.DataFrame],
-    networks: Iterable[Task] = (),  # of the new release
+    new: Mapping[Measured, pl.DataFrame],
+    active: Mapping[Measured, pl.DataFrame],
+    networks: Iterable[Measured] = (),  # of the new release
 ) -> Verdict:
     """Both have answered the same questions, which neither has trained or counted on."""
     judged = [
@@ -41,6 +41,7 @@ def compare(
     reason = "too few new cases to compare it with the active release"
     if fine:
         reason = f"no worse than the active release: {'; '.join(fine)}"
+    judged += ["suggest"] if "card" in judged else []
     if unjudged := [task for task in networks if task not in judged]:
         reason += (
             f". Not judged, for lack of finished cases that neither has seen: {', '.join(unjudged)}"

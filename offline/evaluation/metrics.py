@@ -9,7 +9,12 @@ import polars as pl
 from maywant.models.core.arrays import Array
 from maywant.models.core.tasks import POINTWISE, TASKS
 
-NAMES = dict.fromkeys(TASKS, "ndcg@10") | dict.fromkeys(POINTWISE, "auc") | {"suggest": "intent@4"}
+NAMES: dict[str, str] = {
+    **dict.fromkeys(TASKS, "ndcg@10"),
+    **dict.fromkeys(POINTWISE, "auc"),
+    "suggest": "intent@4",
+    "card": "named@4",
+}
 _DRAWS, _FEWEST_OF_A_LABEL = 400, 10
 
 Metric = Callable[[Array], float]  # of how many times each row counts

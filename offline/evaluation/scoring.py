@@ -9,16 +9,16 @@ from scipy.special import expit
 
 from maywant.models.catalogue.search import product_hits
 from maywant.models.context import Context
-from maywant.models.core.arrays import Array, largest
+from maywant.models.core.arrays import Array, largest, or_unknown
 from maywant.models.core.keys import keys
-from maywant.models.core.tasks import Task
+from maywant.models.core.tasks import Measured
 from maywant.models.features.items import impressions
 from maywant.models.features.sets import RATE
 from maywant.models.flows.cvr import cvr
 from maywant.models.flows.recommend import recommend
 from maywant.models.flows.related import allowed_beside, related
 from maywant.models.flows.suggest import suggest
-from maywant.models.flows.when_to_ask import is_browsing, the_moment
+from maywant.models.flows.when_to_ask import has_just_searched, the_moment
 from maywant.models.queries.metapath import U2I2Q
 from maywant.models.retrieval.candidates import ItemCandidates
 from maywant.models.retrieval.items import open_now
@@ -27,6 +27,7 @@ from maywant.models.signals.shopper import Shopper
 from maywant.models.text.matching import match
 from maywant.models.text.normalization import query_key
 from maywant.models.text.query_reading import forgiving
+from maywant.offline.evaluation.cards import named_share
 from maywant.offline.evaluation.evaluation_set import EvaluationSet
 from maywant.offline.examples.replay import TimeFold, replay
 from maywant.offline.execution.workers import Workers
@@ -35,12 +36,13 @@ MODEL = "maywant"
 CARD, PAGE = 4, 10
 METHODS = {
     "suggest": (MODEL, "popular queries", "U2I2Q alone"),
+    "card": (MODEL, "popular queries", "own queries again"),
     "recommend": (MODEL, "BM25", "past clicks"),
     "for_you": (MODEL, "popular items", "own items again"),
     "together": (MODEL, "popular items", "shared orders"),
     "cvr": (MODEL, "item rate"),
     "ctr": (MODEL, "item rate"),
-    "intention": (MODEL, "while browsing"),
+    "intention": (MODEL, "unless just searched"),
 }
 _DISCOUNTS = 1 / np.log2(np.arange(2, PAGE + 2))
 
@@ -48,8 +50,8 @@ Row = dict[str, Any]
 
 
 def scored(
-    folds: Mapping[Task, list[TimeFold]], questions: EvaluationSet, workers: Workers
-) -> dict[Task, pl.DataFrame]:
+    folds: Mapping[Measured, list[TimeFold]], questions: EvaluationSet, workers: Workers
+) -> dict[Measured, pl.DataFrame]:
     """For each task, a row for each answer, with a column for each method."""
     futures = {
         task: [
@@ -88,14 +90,14 @@ def _is_new(context: Context, products: Array) -> Array:
     return np.asarray(~context.artifacts.counts.items[products].any((1, 2)))
 
 
-def _suggest(context: Context, case: Row, most_candidates: int = MOST_CANDIDATES) -> Iterator[Row]:
+def _suggest(context: Context, case: Row, most_candidates: int | None = None) -> Iterator[Row]:
     artifacts, texts = context.artifacts, context.pool.queries.texts
     card = suggest(context, artifacts.index.read, CARD, most_candidates=most_candidates)
     queries = [suggestion.query for suggestion in card.suggestions]
     hits = [s for s in card.suggestions if query_key(s.query) in case["right"]]
-    found = query_candidates(context, artifacts.index.read)
+    found = query_candidates(context, artifacts.index.read, MOST_CANDIDATES)
     searched = artifacts.counts.searches[:, 0, -1]
-    popular = searched[found.rows * (found.rows < len(searched))]
+    popular = searched[or_unknown(found.rows, len(searched))]
     by_items = found.walk.scores[META_SCORE, U2I2Q, found.places] + 1e-9 * popular
 
     def is_hit(scores: Array) -> float:
@@ -118,13 +120,27 @@ def _suggest(context: Context, case: Row, most_candidates: int = MOST_CANDIDATES
     }
 
 
+def _card(context: Context, case: Row) -> Iterator[Row]:
+    texts, popularity = context.pool.queries.texts, context.trends.popularity
+    if len(texts) == 1:
+        return
+    answer = [it.query for it in suggest(context, context.artifacts.index.read, CARD).suggestions]
+    own = np.bincount(context.history_rows, minlength=len(texts))
+    simple = (
+        [texts[row + 1] for row in largest(it[1:], CARD)] for it in (popularity, own + popularity)
+    )
+    right = _right_products(context, case)
+    shares = (named_share(context.catalogue, it, right) for it in (answer, *simple))
+    yield dict(zip(METHODS["card"], shares, strict=True)) | {"answer": answer}
+
+
 def _right_products(context: Context, case: Row) -> Array:
     """Items that the release does not know share row 0, and each is a miss of its own."""
     chosen = context.catalogue.vocabulary[np.array(case["items"], np.uint64)]
     return np.append(np.unique(chosen[chosen > 0]), chosen[chosen == 0])
 
 
-def _ndcgs(task: Task, right: Array, *rankings: Array) -> Row:
+def _ndcgs(task: Measured, right: Array, *rankings: Array) -> Row:
     hits = (np.isin(ranking[:PAGE], right) for ranking in rankings)
     gains = (float(_DISCOUNTS[: len(it)] @ it / _DISCOUNTS[: len(right)].sum()) for it in hits)
     return dict(zip(METHODS[task], gains, strict=True))
@@ -189,8 +205,15 @@ def _ctr(context: Context, case: Row) -> Iterator[Row]:
 
 def _intention(context: Context, case: Row) -> Iterator[Row]:
     if network := context.networks.get("intention"):
-        score, by_rule = network(context, the_moment()).item(), is_browsing(context.shopper)
-        yield {MODEL: score, "while browsing": float(by_rule), "label": float(case["tap"] != 0)}
+        score, by_rule = (
+            network(context, the_moment()).item(),
+            not has_just_searched(context.shopper),
+        )
+        yield {
+            MODEL: score,
+            "unless just searched": float(by_rule),
+            "label": float(case["tap"] != 0),
+        }
 
 
 def _cvr(context: Context, case: Row) -> Iterator[Row]:
@@ -209,6 +232,7 @@ def _cvr(context: Context, case: Row) -> Iterator[Row]:
 
 _SCORERS: dict[str, Callable[..., Iterator[Row]]] = {
     "suggest": _suggest,
+    "card": _card,
     "recommend": _recommend,
     "for_you": _for_you,
     "together": _together,

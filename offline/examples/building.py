@@ -29,7 +29,7 @@ from maywant.offline.examples.replay import TimeFold, replay
 Example = dict[str, Array]
 Case = dict[str, Any]
 
-_QUERIES, _ITEMS = 96, 48  # candidates kept of each example
+_QUERIES, _ITEMS = 64, 48  # candidates kept of each example
 # Queries off the card are weak rivals. Were they none, nothing would keep them from rising.
 _UNSHOWN_READ = 0.2
 _PADDING = {"actions": -1, "offset": -1e4}
@@ -117,6 +117,10 @@ def _suggest(context: Context, inputs_of: _Inputs, case: Case) -> Iterator[Examp
     wanted = context.pool.mapping.rows_of_events(queries, items)
     is_card = case["examination"] is not None
     labels = np.isin(found.rows, wanted[queries == case["tap"]] if is_card else wanted)
+    if case["queries"] is None and (links := context.artifacts.query_links):
+        # Without a search, every query that names a next item is right.
+        names, order = links.of_items.of(items), found.rows.argsort()
+        labels = sums_at(found.rows[order], names.items, names.weights**2)[order.argsort()]
     if len(found) < 2 or not labels.any():
         return
     inputs = inputs_of(context, found)

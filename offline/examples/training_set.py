@@ -26,6 +26,7 @@ MOST_CASES: dict[Task, int] = {
 }
 _GROWTH = 0.25
 _NEWCOMER_SHARE = 0.2  # shoppers with no history teach popularity alone, which is soon learned
+_FEWEST_RETURNING = 20
 _PRIOR_TAPS = 30
 _MOST_EVENTS = 2_000_000
 
@@ -60,10 +61,15 @@ class TrainingSet:
         asked = cases.next_searches(searches, first_seen)
         returning = asked.filter("has_history")
         most_newcomers = max(round(_NEWCOMER_SHARE * min(len(returning), most["suggest"])), 500)
+        browsed = browsed.join(first_seen, on="shopper", maintain_order="left").filter(
+            implicit & ((pl.col("first_seen") < pl.col("time")) | (pl.col("given").list.len() > 0))
+        )
+        # Alone, they would teach a network to ignore every history.
+        most_newcomers *= len(returning) + len(browsed) >= _FEWEST_RETURNING
         suggest = [
             cases.sample(returning, most["suggest"], seed),
             cases.sample(asked.remove("has_history"), most_newcomers, seed),
-            cases.sample(browsed if implicit else browsed.clear(), most["suggest"] // 2, seed),
+            cases.sample(browsed, most["suggest"] // 2, seed),
             cases.sample(tapped, MOST_CASES["suggest"], seed).with_columns(
                 items=pl.col("queries").list.eval(pl.element() * 0),
                 examination=pl.lit(examination(corpus.cards).tolist()),

@@ -9,7 +9,7 @@ import polars as pl
 from maywant.models.artifacts import Artifacts
 from maywant.models.core import clock
 from maywant.models.core.errors import DataError
-from maywant.models.core.tasks import Task
+from maywant.models.core.tasks import Measured
 from maywant.models.settings import Settings
 from maywant.offline.dataset.corpus import Corpus, encode
 from maywant.offline.dataset.sources import Sources, gather
@@ -26,8 +26,9 @@ from maywant.offline.training.pipeline import Run, build_release, prepare
 
 _TRAINING_SHARE = 0.8
 _MOST_SEARCHES, _SAMPLE_CARDS = 3_000, 12
-_NO_CASES: dict[Task, str] = {
+_NO_CASES: dict[Measured, str] = {
     "suggest": "the later events have no search by a shopper with a history.",
+    "card": "the later events have no item action by a shopper with a history.",
     "recommend": "the later events have no click under a query.",
     "for_you": "the later events have no item action by a shopper with a history.",
     "together": "the later events have no order of two products or more.",
@@ -106,7 +107,7 @@ def evaluate_release(release: Path, corpus: Corpus, pool: workers.Workers) -> Ev
     answers = scored({task: [fold] for task in questions}, questions, pool)
     in_stock = int(artifacts.catalogue.offers.in_stock.sum())
     available = dict.fromkeys(("recommend", "for_you", "together"), in_stock)
-    available["suggest"] = len(artifacts.pool) - 1
+    available["suggest"] = available["card"] = len(artifacts.pool) - 1
     tasks: dict[str, TaskResult] = {
         task: TaskResult(
             NAMES[task],
@@ -119,7 +120,7 @@ def evaluate_release(release: Path, corpus: Corpus, pool: workers.Workers) -> Ev
     unmeasured: dict[str, str] = {
         task: manifest.lacking[task] if len(cases) else _NO_CASES[task]
         for task, cases in questions.items()
-        if task not in answers
+        if task not in answers and task != "card"
     }
     later = corpus.between(fold.start, corpus.end)
     cards = []

@@ -7,6 +7,7 @@ from maywant.offline.holdout.evaluate import Evaluation
 
 TITLES = {
     "suggest": "Suggested queries",
+    "card": "Cards, by the items that came next",
     "recommend": "Items for a query",
     "for_you": "For you",
     "together": "Bought together",

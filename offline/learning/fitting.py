@@ -40,7 +40,7 @@ class Recipe:
 _RANKING = Recipe(32, 8, 3_000, 3e-3, 0.05, (96, 48), 0.1)
 _RATE = Recipe(512, 10, 3_000, 2e-3, 0.3, (128, 64, 32), 0.2)
 RECIPES = {
-    "suggest": Recipe(32, 6, 700, 6e-3, 0.05),
+    "suggest": Recipe(32, 6, 850, 6e-3, 0.05),
     "recommend": _RANKING,
     "for_you": _RANKING,
     "together": _RANKING,

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from maywant.models.core.arrays import Array
-from maywant.models.core.tasks import SEQUENCE_STEPS, SEQUENCE_UNITS
+from maywant.models.core.tasks import SEQUENCE_STEPS, SEQUENCE_TEMPERATURE, SEQUENCE_UNITS
 from maywant.models.networks.sequence_encoder import SequenceEncoder
 from maywant.offline.execution.cpu import HALF_THE_CORES
 from maywant.offline.learning.device import prepare
@@ -21,7 +21,6 @@ from maywant.offline.learning.export import export
 from maywant.offline.learning.jobs import Histories, SequenceJob, SequenceResult
 
 _BATCH_ACTIONS, _NEGATIVES = 1_024, 512
-_TEMPERATURE = 0.08
 _RATE, _TABLE_RATE, _DECAY = 4e-3, 3e-3, 0.1
 
 
@@ -90,7 +89,7 @@ class Learner:
             steps.view(*read.shape, -1), *map(self._tensor, (*given, history.hours[batch.targets]))
         )
         aims = predicted.flatten(0, 1).index_select(0, self._tensor(np.flatnonzero(is_asked)))
-        aims = aims / _TEMPERATURE
+        aims = aims / SEQUENCE_TEMPERATURE
         own = (aims * right).sum(1) - self._log_drawn[self._tensor(wanted)]
         others = torch.addmm(-self._log_drawn[self._tensor(drawn)], aims, wrong.T)
         losses: Tensor = torch.logaddexp(own, others.logsumexp(1)) - own

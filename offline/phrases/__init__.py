@@ -2,8 +2,10 @@
 
 import polars as pl
 
+from maywant.offline.phrases.breadth import Holders
 from maywant.offline.phrases.heads import title_phrases
 from maywant.offline.phrases.labels import brand_queries, category_queries, name_queries
+from maywant.offline.phrases.meaning import Meaning
 from maywant.offline.phrases.tokens import tokenise
 
 __all__ = ["catalogue_queries"]
@@ -11,12 +13,17 @@ __all__ = ["catalogue_queries"]
 _MOST_PER_ITEM = 6
 _CATEGORY_WEIGHT = 0.5
 _BRAND_AND_TYPE_WEIGHT = 0.45
+_SCATTERED_WEIGHT = 0.4
 _BRAND_WEIGHT = 0.3
+_BROAD_WEIGHT = 0.02
+_OWN_BRAND_SHARE = 0.4
 # Where fewer titles than this end in a shared phrase, titles are names and not descriptions.
 _DESCRIBED_SHARE = 0.3
 
 
-def catalogue_queries(products: pl.DataFrame, most: int) -> pl.DataFrame:
+def catalogue_queries(
+    products: pl.DataFrame, most: int, meaning: Meaning | None = None
+) -> pl.DataFrame:
     """Up to `most` queries, each with the items that it describes.
 
     `products` has `item`, `title`, `category` and `brand`, with nulls anywhere but in `item`. The
@@ -25,15 +32,55 @@ def catalogue_queries(products: pl.DataFrame, most: int) -> pl.DataFrame:
     products = products.select(
         pl.col("item").cast(pl.Int32), pl.col("title", "category", "brand").cast(pl.String)
     ).sort("item")
-    titled = products.drop_nulls("title")
+    titled, holders = products.drop_nulls("title"), Holders.of(products)
     tokens = tokenise(titled)
-    phrases = title_phrases(tokens, products.select("item", "category"))
+    phrases = title_phrases(tokens, products.select("item", "category"), meaning)
     if len(phrases.filter("modified", weight=1)) < _DESCRIBED_SHARE * len(titled):
         phrases = name_queries(titled).with_columns(weight=1.0)
-    described = _with_categories(phrases, category_queries(products, tokens, phrases))
-    brands = brand_queries(products)
-    rows = [described, _with_brand(described, brands), brands.with_columns(weight=_BRAND_WEIGHT)]
-    return _strongest(pl.concat(rows), most)
+    categories = category_queries(products, tokens, phrases, meaning, holders.most)
+    described = _with_categories(phrases, categories)
+    # The shop's own brand, on nearly everything, narrows nothing down.
+    brands = brand_queries(products).filter(
+        pl.len().over("key") <= max(_OWN_BRAND_SHARE * len(products), 10)
+    )
+    rows = [
+        described,
+        _with_brand(described, _said_in_titles(brands, products)),
+        _scattered(described, holders),
+        brands.join(titled, on="item", how="anti").with_columns(weight=_BRAND_WEIGHT),
+    ]
+    return _strongest(_narrow(pl.concat(rows), holders), most)
+
+
+def _said_in_titles(brands: pl.DataFrame, products: pl.DataFrame) -> pl.DataFrame:
+    """A brand that titles leave out is a supplier, whom shoppers do not search for."""
+    is_said = pl.col("title").str.to_lowercase().str.contains(pl.col("query"), literal=True)
+    found = brands.join(products, on="item").filter(
+        is_said.fill_null(True).mean().over("key") > 0.3
+    )
+    return found.select(brands.columns)
+
+
+def _scattered(described: pl.DataFrame, holders: Holders) -> pl.DataFrame:
+    """A "gel nail polish" is also a polish that has "gel" and "nail" anywhere in its title."""
+    parts = pl.col("key").str.split(" ")
+    heads = described.select("item", head=parts.list.last()).unique()
+    phrases = described.select(
+        "query", "key", word=parts.list.first(), head=parts.list.last()
+    ).unique()
+    pairs = heads.join(holders.words, on="item").join(
+        phrases.filter(pl.col("word") != pl.col("head")), on=["word", "head"]
+    )
+    return holders.holding(pairs.select("item", "query", "key")).with_columns(
+        weight=_SCATTERED_WEIGHT
+    )
+
+
+def _narrow(rows: pl.DataFrame, holders: Holders) -> pl.DataFrame:
+    """A broad phrase stays only for the items that have no other."""
+    is_broad = pl.col("key").is_in(holders.too_broad(rows["key"]).implode())
+    weight = pl.when(is_broad).then(pl.col("weight") * _BROAD_WEIGHT).otherwise("weight")
+    return rows.filter(~is_broad | is_broad.all().over("item")).with_columns(weight=weight)
 
 
 def _with_categories(phrases: pl.DataFrame, categories: pl.DataFrame) -> pl.DataFrame:
@@ -56,9 +103,11 @@ def _with_categories(phrases: pl.DataFrame, categories: pl.DataFrame) -> pl.Data
 def _with_brand(described: pl.DataFrame, brands: pl.DataFrame) -> pl.DataFrame:
     """Brand and type, where several items share both."""
     types = described.sort("weight", "key", descending=True).unique("item", keep="first")
+    words = pl.col("key").str.split(" ")
     pairs = brands.join(types, on="item", suffix="_type").filter(
         pl.len().over("key", "key_type") > 1,
-        ~pl.col("key_type").str.contains(pl.col("key"), literal=True),
+        words.list.set_intersection(pl.col("key_type").str.split(" ")).list.len() == 0,
+        ~pl.col("query_type").str.contains("&"),
     )
     return pairs.select(
         "item",

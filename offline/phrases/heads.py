@@ -2,6 +2,8 @@
 
 import polars as pl
 
+from maywant.offline.phrases.meaning import Meaning
+from maywant.offline.phrases.naming import clear_phrases, with_roles
 from maywant.offline.phrases.uses import phrase_uses
 from maywant.offline.phrases.wordlists import CONTAINERS, QUALITY_SUFFIXES
 
@@ -11,30 +13,45 @@ _STAND_IN_WEIGHT = 0.7
 _size, _unspaced = pl.col("size"), pl.col("unspaced")
 
 
-def title_phrases(tokens: pl.DataFrame, categories: pl.DataFrame) -> pl.DataFrame:
+def title_phrases(
+    tokens: pl.DataFrame, categories: pl.DataFrame, meaning: Meaning | None
+) -> pl.DataFrame:
     """`item`, `query`, `key` and `weight`, which is 1 for the phrase that names an item's type.
 
     `modified` is true where that phrase has a word before it, as in "wool hat".
     """
-    uses = _shared(phrase_uses(tokens), titles=tokens["item"].n_unique())
+    titles = tokens["item"].n_unique()
+    several = 2 if titles < 2_000 else 3 if titles < 20_000 else 4
+    if meaning:
+        tokens = tokens.join(categories, on="item", maintain_order="left")
+        tokens = with_roles(tokens, meaning, several).drop("category")
+    uses = _shared(phrase_uses(tokens), several, titles <= _TINY_CATALOGUE, bool(meaning))
     uses = uses.join(categories, on="item").with_columns(
         alike=pl.len().over("phrase", pl.col("category").hash())
     )
-    phrases = _counts(uses).filter(_is_whole()).filter(_names_a_product())
-    # Categories such as "Sale" say little about what a thing is: trust them as far as they agree
-    # with the titles.
+    is_too_rare_to_tell = (pl.col("uses") < several) & (_size == 2) & bool(meaning)
+    phrases = _counts(uses).filter(_is_whole() | is_too_rare_to_tell)
+    if meaning:
+        return _weigh_by_fit(uses, clear_phrases(phrases, uses, tokens, meaning, several))
+    phrases = _of_one_category(phrases.filter(_names_a_product()))
+    columns = ["phrase", "query", "key", "uses", "heads", "head_share", "trust"]
+    return _weigh(uses.join(phrases.select(columns), on="phrase"))
+
+
+def _of_one_category(phrases: pl.DataFrame) -> pl.DataFrame:
+    """Categories such as "Sale" say little: they count as far as they agree with the titles."""
     heads, concentration = pl.col("heads"), pl.col("concentration")
     trust = (concentration * heads**2).sum() / (heads**2).sum()
-    phrases = phrases.with_columns(trust=trust.round(3)).filter(
+    return phrases.with_columns(trust=trust.round(3)).filter(
         (concentration >= pl.col("trust") / 2) | (~_unspaced & (pl.col("head_share") > 0.7))
     )
-    columns = ["phrase", "query", "key", "uses", "heads", "head_share", "trust"]
-    return _weigh(uses.drop("key").join(phrases.select(columns), on="phrase"))
 
 
-def _shared(uses: pl.DataFrame, titles: int) -> pl.DataFrame:
-    several = 2 if titles < 2_000 else 3 if titles < 20_000 else 4
-    least = pl.when((_size == 1) & (titles <= _TINY_CATALOGUE)).then(1).otherwise(several)
+def _shared(uses: pl.DataFrame, several: int, is_tiny: bool, is_judged: bool) -> pl.DataFrame:
+    """Fewer titles will do for what the text encoder is to judge."""
+    for_a_word = 1 if is_tiny or is_judged else several
+    for_a_pair = several if not is_judged else 1 if several < 4 else 3
+    least = _size.replace_strict({1: for_a_word, 2: for_a_pair}, default=several)
     return uses.filter(pl.col("head").sum().over("phrase") >= least)
 
 
@@ -47,13 +64,14 @@ def _counts(uses: pl.DataFrame) -> pl.DataFrame:
             pl.col("size", "unspaced", "first_count", "inner_bond", "last_share").first(),
             pl.col("outer_bond").mean(),
             pl.col("after_same").max(),
-            pl.col("key").min(),
+            word_keys=pl.col("word_keys").get(pl.col("spelling").arg_min()),
             query=pl.col("spelling").drop_nulls().mode().min(),
             uses=pl.len(),
             heads=pl.col("head").sum().cast(pl.Float64),
             head_share=pl.col("head").mean(),
             concentration=pl.col("alike").max() / pl.len(),
         )
+        .with_columns(key=pl.col("word_keys").list.join(" "))
     )
 
 
@@ -81,6 +99,18 @@ def _is_whole() -> pl.Expr:
     hold = pl.when((_size > 2) & ~_unspaced).then(0.4).otherwise(0.6) * pl.col("inner_bond")
     torn = pl.col("outer_bond") > pl.max_horizontal(hold, habit, 1)
     return pl.when(_size == 1).then(after_same < 0.8).otherwise((after_same < 0.67) & ~torn)
+
+
+def _weigh_by_fit(uses: pl.DataFrame, phrases: pl.DataFrame) -> pl.DataFrame:
+    """Where the head gives no good phrase, one from elsewhere in the name stands in."""
+    worth, is_spare = pl.col("fit") ** 2 * pl.col("heads") ** 0.25, pl.col("is_spare")
+    choice = pl.when("head").then(is_spare.cast(int)).when("naming", ~is_spare).then(2)
+    weight = worth / worth.max().over("item") * pl.when("head").then(1).otherwise(_STAND_IN_WEIGHT)
+    return (
+        uses.join(phrases, on="phrase")
+        .filter(choice == choice.min().over("item"))
+        .select("item", "query", "key", weight=weight, modified=True)
+    )
 
 
 def _weigh(uses: pl.DataFrame) -> pl.DataFrame:

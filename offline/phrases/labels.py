@@ -6,6 +6,7 @@ import polars as pl
 import regex
 
 from maywant.models.text.normalization import display, is_unspaced, stem, words
+from maywant.offline.phrases.meaning import Meaning
 from maywant.offline.phrases.tokens import phrase_key
 from maywant.offline.phrases.wordlists import (
     CONNECTIVES,
@@ -22,14 +23,28 @@ _NAME = regex.compile(r"(?=.*\p{L})(?!.*\p{N}{3})[\p{L}\p{N}][\p{L}\p{M}\p{N}'â€
 _SUBTITLE = regex.compile(r"\s*(?:[:(\[]| - ).*")
 _SEQUEL = regex.compile(r"(?: (?:\S*\p{N}\S*|[ivx]{1,4}))+$")
 _SIZE = r"(?i)\p{N} ?(?:[a-z]{1,2}\b|\p{Han})"
+_A_THING = 0.55
 _NOT_ALONE = QUALITIES | FILLERS | CONTAINERS | PLACEHOLDERS | CONNECTIVES | PREPOSITIONS
 
 
 def category_queries(
-    products: pl.DataFrame, tokens: pl.DataFrame, phrases: pl.DataFrame
+    products: pl.DataFrame,
+    tokens: pl.DataFrame,
+    phrases: pl.DataFrame,
+    meaning: Meaning | None,
+    most_items: float,
 ) -> pl.DataFrame:
-    """`item`, `query` and `key` for the leaf categories that a person might type."""
-    leaves = products.select("item", text=pl.col("category").str.split(">").list.last())
+    """`item`, `query` and `key` for the last two categories, where a person might type them."""
+    levels = pl.col("category").str.split(">").list.eval(pl.element().str.strip_chars())
+    paths = products.select("item", text=levels).explode("text").drop_nulls()
+    paths = paths.with_columns(below=pl.int_range(pl.len()).reverse().over("item"))
+    below = pl.col("below")
+    # A first or a large category that has others under it is a department.
+    paths = paths.with_columns(is_first=pl.col("item").is_first_distinct())
+    is_a_department = (
+        (below > 0).any() & (pl.col("is_first").any() | (pl.len() > most_items))
+    ).over("text")
+    leaves = paths.filter(below < 2, ~is_a_department).select("item", "text")
     types = set(phrases["key"].unique())
     title_words = set(tokens.group_by("key").len().filter(pl.col("len") >= 3)["key"])
     # Among many titles a few say anything, even "candy chocolate".
@@ -54,7 +69,15 @@ def category_queries(
             return leaf if len(parts) <= 3 else None
         return None if _is_glued(parts, types, title_words) else leaf
 
-    return _queries(leaves, natural)
+    found = _queries(leaves, natural)
+    if not meaning:
+        return found
+    found = found.with_columns(last=pl.col("query").str.split(" ").list.last())
+    roles = meaning.roles(found["last"])
+    is_compound = pl.col("last") != pl.col("query")
+    names_a_thing = pl.col("things") + is_compound * pl.col("need_a_modifier") > _A_THING
+    found = found.join(roles, left_on="last", right_on="text", maintain_order="left")
+    return found.filter(names_a_thing | pl.col("key").is_in(types)).select("item", "query", "key")
 
 
 def brand_queries(products: pl.DataFrame) -> pl.DataFrame:

@@ -14,7 +14,7 @@ def phrase_uses(tokens: pl.DataFrame) -> pl.DataFrame:
     `phrase` and `before` (the neighbouring word, if any) are hashes. `head`, `naming` and `place`
     are those of the phrase's last word, and `last_share` is how often that word is a head. Over
     all titles, `first_count` counts its first word, `outer_bond` that word after `before`, and
-    `inner_bond` its first two words. `spelling` and `key` are set only where it is the head.
+    `inner_bond` its first two words. `spelling` and `word_keys` are set only where it is the head.
     """
     noun_first = tokens["noun_first"].any()
     tokens = tokens.filter(kind.is_in(["word", "quality", "character"]))
@@ -66,5 +66,5 @@ def _spell(tokens: pl.DataFrame, ends: pl.Series, size: int, noun_first: bool) -
         spelling=pl.when(pl.col("unspaced").gather(ends))
         .then(pl.concat_str(texts))
         .otherwise(pl.concat_str(texts, separator=" ")),
-        key=pl.concat_str([pl.col("key").gather(place) for place in places], separator=" "),
+        word_keys=pl.concat_list([pl.col("key").gather(place) for place in places]),
     )

@@ -12,8 +12,8 @@ import polars as pl
 from safetensors.numpy import load_file, save_file
 from scipy import sparse
 
-from maywant.models.artifacts import Artifacts
-from maywant.models.core.arrays import Array
+from maywant.models.artifacts import Artifacts, PastQueries
+from maywant.models.core.arrays import Array, Strings
 from maywant.models.core.matrices import members
 from maywant.models.embeddings.neighbours import Neighbours
 from maywant.models.embeddings.text_vectors import TextVectors
@@ -28,12 +28,14 @@ from maywant.models.signals.counts import ITEM_HALF_LIVES, Counts
 from maywant.models.signals.item_links import kinds_of
 from maywant.models.signals.shopper import Shoppers
 from maywant.offline.dataset.corpus import Corpus, activity_of
-from maywant.offline.tables import graphs, shards, taxonomy
+from maywant.offline.phrases.meaning import Meaning
+from maywant.offline.tables import graphs, shards
 from maywant.offline.tables.graphs import Placed
 from maywant.offline.tables.hignn import HiGNN, Level
 from maywant.offline.tables.indexes import build_index, query_given_item
 from maywant.offline.tables.item_links import MOST_ACTIONS, item_links
 from maywant.offline.tables.past_queries import past_queries
+from maywant.offline.tables.query_links import query_links
 from maywant.offline.tables.query_pool import (
     PoolDraft,
     Queries,
@@ -42,6 +44,10 @@ from maywant.offline.tables.query_pool import (
     typed_queries,
 )
 from maywant.offline.tables.repurchase import repurchase_rates
+from maywant.offline.tables.text_vectors import PhraseVectors
+from maywant.offline.tables.topics import taxonomy
+from maywant.offline.tables.topics.clustering import TreeClustering
+from maywant.offline.tables.topics.names import topic_names
 
 _MOST_PAST_QUERIES = 100_000
 _CLICKS_KEPT = 300
@@ -55,6 +61,7 @@ class QueryLog:
     before: int
     typed: Queries
     answered: Queries  # those of them that led to a click
+    past: PastQueries
     pool: PoolDraft
 
 
@@ -84,6 +91,8 @@ class Graphs:
     embeddings: Embeddings
     topics: Topics
     weights: GraphWeights
+    topic_names: Strings = field(default_factory=lambda: Strings.of([]))
+    query_vectors: Array = field(default_factory=_NO_VECTORS.copy)
 
 
 @dataclass(frozen=True)
@@ -96,11 +105,21 @@ class TableBuilder:
     settings: ModelSettings
     policy: Policy
     text_vectors: TextVectors
+    phrase_vectors: PhraseVectors
     graph_effort: float = 1  # the share of the usual steps, when going on from earlier weights
 
     @cached_property
+    def meaning(self) -> Meaning | None:
+        texts = self.text_vectors
+        return Meaning(self.phrase_vectors, texts.vectors.whole()) if texts else None
+
+    @cached_property
     def _phrases(self) -> Queries:
-        return catalogue_phrases(self.corpus, self.policy)
+        return catalogue_phrases(self.corpus, self.policy, self.meaning)
+
+    @cached_property
+    def _like_texts(self) -> sparse.csr_array:
+        return graphs.like_texts(self.text_vectors.vectors.whole(), self.settings.seed)
 
     def queries(self, before: int) -> QueryLog:
         typed, usage = typed_queries(
@@ -108,9 +127,12 @@ class TableBuilder:
             self.data.total(shards.searchers, before),
             self.data.total(shards.choosers, before),
         )
-        pool = build_pool(typed, usage, self._phrases, self.corpus.catalogue, self.policy)
         answered = typed.take(np.diff(typed.chosen.indptr).nonzero()[0][:_MOST_PAST_QUERIES])
-        return QueryLog(before, typed, answered, pool)
+        past = past_queries(answered, self.corpus.catalogue)
+        pool = build_pool(
+            typed, usage, self._phrases, self.corpus.catalogue, self.policy, themes=past.are_themes
+        )
+        return QueryLog(before, typed, answered, past, pool)
 
     def graphs(self, log: QueryLog, start: GraphWeights, *, whole_tree: bool) -> Graphs:
         """Without `whole_tree` the topics are unlabelled leaves, which is enough to train on."""
@@ -119,7 +141,7 @@ class TableBuilder:
         topic = self._hignn(start.topic, shared=True)
         with ThreadPoolExecutor(1) as beside:
             learning = beside.submit(self._collaborative_levels, collaborative, events)
-            by_queries, topic_levels = self._topic_levels(topic, events, log, whole_tree)
+            by_queries, topic_levels, roots = self._topic_levels(topic, events, log, whole_tree)
             by_shoppers, levels = learning.result()
         vectors = graphs.scattered(topic_levels[0].right, by_queries.products, len(catalogue))
         shoppers = len(self.shoppers.vocabulary.keys)
@@ -130,7 +152,14 @@ class TableBuilder:
         topics = taxonomy.build_topics(
             topic_levels, by_queries.products, embeddings.topic_vectors.whole(), labels, catalogue
         )
-        return Graphs(embeddings, topics, GraphWeights(collaborative.state, topic.state))
+        weights = GraphWeights(collaborative.state, topic.state)
+        if not whole_tree:
+            return Graphs(embeddings, topics, weights)
+        sources = self.corpus.products, self._phrases, log.pool.queries
+        names = topic_names(topics, roots, *sources, self.policy.allows)
+        keys = np.append(log.answered.keys, self._phrases.keys)
+        nodes = graphs.query_nodes(by_queries, topic_levels[0].left, keys, log.pool.queries.keys)
+        return Graphs(embeddings, topics, weights, names, nodes)
 
     def tables(self, log: QueryLog, learned: Graphs) -> Artifacts:
         catalogue, embeddings, before = self.corpus.catalogue, learned.embeddings, log.before
@@ -140,8 +169,10 @@ class TableBuilder:
         counts = Counts.empty().plus(activity, before, pool, len(catalogue))
         del activity
         shown = log.typed.by_product(self.data.total(shards.viewers, before, catalogue.vocabulary))
+        by_item = query_given_item(queries.chosen, log.pool.of_typed @ shown)
+        actions = self.corpus.item_actions(before, MOST_ACTIONS)
         index = build_index(
-            query_given_item(queries.chosen, log.pool.of_typed @ shown),
+            by_item,
             self.data.total(shards.followers, before, mapping, len(catalogue)),
             learned.topics.of_item,
             catalogue.about.category,
@@ -160,7 +191,7 @@ class TableBuilder:
                 counts, clicks=Clicks.empty(len(ITEM_HALF_LIVES)), marks=counts.recent_marks()
             ),
             clicks=counts.clicks.strongest(_CLICKS_KEPT),
-            past_queries=past_queries(log.answered, catalogue),
+            past_queries=log.past,
             impressions=np.stack([shown.sum(0), ((shown > 0) * log.typed.chosen).sum(0)], axis=1),
             embeddings=embeddings,
             topics=learned.topics,
@@ -171,8 +202,16 @@ class TableBuilder:
             ),
             waiting=log.pool.waiting,
             text_vectors=self.text_vectors,
-            item_links=item_links(self.corpus.item_actions(before, MOST_ACTIONS), kinds),
+            item_links=item_links(actions, kinds),
+            query_links=query_links(log.pool, by_item, actions, self._meaning_for(log)),
+            topic_names=learned.topic_names,
+            query_vectors=learned.query_vectors,
+            prefixes=log.pool.prefixes,
         )
+
+    def _meaning_for(self, log: QueryLog) -> Meaning | None:
+        """The titles of what is searched by theme, such as artists' names, mean nothing."""
+        return None if log.past.are_themes else self.meaning
 
     def _hignn(self, start: Mapping[str, Array], *, shared: bool) -> HiGNN:
         alpha, seed = self.settings.alpha, self.settings.seed
@@ -188,20 +227,24 @@ class TableBuilder:
 
     def _topic_levels(
         self, hignn: HiGNN, events: pl.DataFrame, log: QueryLog, whole_tree: bool
-    ) -> tuple[Placed, list[Level]]:
+    ) -> tuple[Placed, list[Level], list[str]]:
+        """With the names of the top level, if that is departments."""
         catalogue, seed = self.corpus.catalogue, self.settings.seed
         is_thin = log.pool.mapping.from_catalogue and len(self._phrases.texts) > 0
-        together = graphs.visits(events, len(catalogue)) if is_thin else None
-        placed = graphs.query_graph(log.answered, self._phrases, together, catalogue)
+        meaning = self._meaning_for(log)
+        groups = [graphs.visits(events, len(catalogue))] if is_thin else []
+        groups += [self._like_texts] if meaning else []
+        placed = graphs.query_graph(log.answered, self._phrases, groups, catalogue)
         if not placed.graph.edges.nnz:
-            return placed, _no_levels(1)
+            return placed, _no_levels(1), []
         if not whole_tree:
-            return placed, hignn.levels(placed.graph, [partial(taxonomy.usual_leaves, seed=seed)])
-        leaves = partial(
-            taxonomy.leaves, titles=graphs.title_sketches(placed.graph, seed), seed=seed
-        )
-        branches = [partial(taxonomy.branches, seed=seed)] * (taxonomy.MOST_LEVELS - 1)
-        return placed, hignn.levels(placed.graph, [leaves, *branches])
+            leaves = partial(taxonomy.usual_leaves, seed=seed)
+            return placed, hignn.levels(placed.graph, [leaves]), []
+        categories = pl.Series(catalogue.about.categories.to_list(), dtype=pl.String)
+        sketches = graphs.title_sketches(placed.graph, seed)
+        tree = TreeClustering(placed.products, sketches, categories, self._phrases, meaning, seed)
+        branches = [partial(tree.branches, is_last=it) for it in (False, False, True)]
+        return placed, hignn.levels(placed.graph, [tree.leaves, *branches]), tree.root_names
 
 
 def _no_levels(count: int) -> list[Level]:

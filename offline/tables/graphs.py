@@ -8,10 +8,10 @@ from scipy import sparse
 
 from maywant.models.catalogue.products import Catalogue
 from maywant.models.core.actions import ITEM_ACTIONS
-from maywant.models.core.arrays import Array, Matrix, unit
+from maywant.models.core.arrays import Array, Matrix, locate, unit
 from maywant.models.core.clock import DAY
 from maywant.models.core.keys import Vocabulary
-from maywant.models.core.matrices import means, term_counts
+from maywant.models.core.matrices import means, members, term_counts
 from maywant.models.embeddings.vectors import (
     DIMENSIONS,
     Embeddings,
@@ -22,10 +22,12 @@ from maywant.models.queries.pool import TEXT_WORDS
 from maywant.models.signals.activity import ACTION_WEIGHTS
 from maywant.models.text.terms import WIDTH, terms_of
 from maywant.offline.tables.hignn import Graph, Level, hierarchy
+from maywant.offline.tables.kmeans import kmeans
 from maywant.offline.tables.query_pool import Queries
 
 _MOST_ITEMS_A_SHOPPER = 2_000
 _SKETCH = 96
+_GROUP_WEIGHT, _ALIKE, _MOST_GROUPS = 0.3, 30, 1_000
 _MOST_VISITS, _VISIT_WEIGHT = 20_000, 0.2
 
 
@@ -76,12 +78,12 @@ def visits(events: pl.DataFrame, products: int) -> sparse.csr_array:
 
 
 def query_graph(
-    typed: Queries, phrases: Queries, together: sparse.csr_array | None, catalogue: Catalogue
+    typed: Queries, phrases: Queries, groups: list[sparse.csr_array], catalogue: Catalogue
 ) -> Placed:
-    """Typed queries, catalogue phrases and, where searches are few, visits, against products."""
+    """Typed queries, catalogue phrases, categories and other `groups`, against products."""
     clicked = typed.chosen.copy()
     clicked.data = np.log2(1 + clicked.data)
-    parts = [clicked, phrases.chosen] + ([] if together is None else [together])
+    parts = [clicked, phrases.chosen, _categories(catalogue), *groups]
     edges, left, products = _without_lone_nodes(sparse.vstack(parts, format="csr"))
     texts = typed.texts + phrases.texts
     left_terms = np.zeros((len(left), TEXT_WORDS), np.uint32)
@@ -93,6 +95,29 @@ def query_graph(
     features = (_bag_of_words(found, terms, idf) for found in (left_terms, right_terms))
     graph = Graph(edges, next(features), next(features), terms.astype(np.uint64))
     return Placed(graph, left, products)
+
+
+def like_texts(vectors: Array, seed: int) -> sparse.csr_array:
+    """(groups, products): clusters of the text vectors, so that each titled product has an edge."""
+    titled = np.flatnonzero(vectors.any(1))
+    count = min(len(titled) // _ALIKE + 1, _MOST_GROUPS)
+    cells = kmeans(unit(vectors[titled].astype(np.float32)), count, seed), titled
+    return sparse.csr_array(
+        (np.full(len(titled), _GROUP_WEIGHT, "f"), cells), (count, len(vectors))
+    )
+
+
+def _categories(catalogue: Catalogue) -> sparse.csr_array:
+    labels, rows = np.unique(catalogue.about.category, return_inverse=True)
+    return (_GROUP_WEIGHT * members(rows)[labels > 0]).tocsr()
+
+
+def query_nodes(placed: Placed, vectors: Array, keys: Array, wanted: Array) -> Array:
+    """The `vectors` of the queries with the `wanted` keys. `keys` are those given to the graph."""
+    nodes = np.flatnonzero(placed.left_rows < len(keys))
+    own, first = np.unique(keys[placed.left_rows[nodes]], return_index=True)
+    places, there = locate(own, wanted)
+    return scattered(vectors[nodes[first[places[there]]]], there.nonzero()[0], len(wanted))
 
 
 def _bag_of_words(found: Array, terms: Array, idf: Array) -> sparse.csr_array:

@@ -9,8 +9,9 @@ from scipy import sparse
 from maywant.models.core.actions import PURCHASE
 from maywant.models.core.arrays import Array, Ragged
 from maywant.models.core.clock import DAY, VISIT
+from maywant.models.core.links import Links
 from maywant.models.core.matrices import top_cells
-from maywant.models.signals.item_links import ItemLinks, Links
+from maywant.models.signals.item_links import ItemLinks
 from maywant.offline.dataset.orders import orders
 
 MOST_ACTIONS = 2_000_000  # the newest
@@ -33,7 +34,7 @@ def item_links(actions: pl.DataFrame, kinds: Array) -> ItemLinks:
     same_order, order_shares = _same_order(orders(actions), size)
     counts = np.bincount(news["item"], minlength=size)
     return ItemLinks(
-        _links([sparse.diags_array(1 / (counts + _DOUBT)) @ following], _KEPT),
+        strongest_links([sparse.diags_array(1 / (counts + _DOUBT)) @ following], _KEPT),
         same_order,
         _same_shopper(news, size),
         order_shares,
@@ -115,10 +116,10 @@ def _product(left: sparse.csr_array, right: sparse.csr_array, kept: int) -> Link
         cells.data[cells.row + start == cells.col] = 0
         return cells.tocsr()
 
-    return _links(map(block, range(0, left.shape[0], _BLOCK)), kept)
+    return strongest_links(map(block, range(0, left.shape[0], _BLOCK)), kept)
 
 
-def _links(blocks: Iterable[sparse.csr_array], kept: int) -> Links:
+def strongest_links(blocks: Iterable[sparse.csr_array], kept: int) -> Links:
     parts, size = [], 0
     for block in blocks:
         rows, _, columns, values = top_cells(block.tocsr(), kept)

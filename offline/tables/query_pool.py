@@ -1,6 +1,7 @@
 """From what shoppers typed to the pool: safe queries, one for each intent."""
 
 from dataclasses import dataclass
+from itertools import chain, repeat
 from typing import Self
 
 import numpy as np
@@ -10,7 +11,7 @@ from scipy import sparse
 from maywant.models.catalogue.products import Catalogue
 from maywant.models.core.arrays import Array
 from maywant.models.core.keys import Vocabulary
-from maywant.models.core.matrices import row_maxima, top_columns
+from maywant.models.core.matrices import members, row_maxima, top_columns
 from maywant.models.queries.admission import (
     Applicant,
     Policy,
@@ -21,9 +22,11 @@ from maywant.models.queries.admission import (
     standing,
 )
 from maywant.models.queries.pool import MIN_SHOPPERS, QueryMapping
+from maywant.models.queries.prefixes import Prefixes
 from maywant.models.text.normalization import query_key, stem, words
 from maywant.offline.dataset.corpus import Corpus
 from maywant.offline.phrases import catalogue_queries
+from maywant.offline.phrases.meaning import Meaning
 from maywant.offline.tables.forms import commonest_forms
 
 _THIN_POOL = 100
@@ -61,6 +64,8 @@ class PoolDraft:
     mapping: QueryMapping
     of_typed: sparse.csr_array  # (pool queries, typed queries) 1 where the two mean the same
     waiting: WaitingQueries
+    described: sparse.csr_array  # (pool queries, products) where it is a product's own phrase
+    prefixes: Prefixes
 
 
 def typed_queries(
@@ -90,9 +95,9 @@ def typed_queries(
     return queries, table.select(Usage._fields).to_numpy().astype(np.int64)
 
 
-def catalogue_phrases(corpus: Corpus, policy: Policy) -> Queries:
-    found = catalogue_queries(corpus.products, _MOST_PHRASES)
-    # The shop's own brand, on nearly everything, narrows nothing down.
+def catalogue_phrases(corpus: Corpus, policy: Policy, meaning: Meaning | None) -> Queries:
+    found = catalogue_queries(corpus.products, _MOST_PHRASES, meaning)
+    # What nearly everything is narrows nothing down.
     found = found.filter(pl.len().over("query") <= max(_WIDEST_PHRASE * len(corpus.products), 10))
     sizes = found.group_by("query").agg(pl.col("weight").sum().round(2))
     by_key: dict[int, str] = {}
@@ -111,29 +116,50 @@ def catalogue_phrases(corpus: Corpus, policy: Policy) -> Queries:
 
 
 def build_pool(
-    typed: Queries, usage: Array, phrases: Queries, catalogue: Catalogue, policy: Policy
+    typed: Queries,
+    usage: Array,
+    phrases: Queries,
+    catalogue: Catalogue,
+    policy: Policy,
+    *,
+    themes: bool = False,
 ) -> PoolDraft:
-    """Row 0 is empty, searched queries follow, and then phrases if those are too few."""
+    """Row 0 is empty, searched queries follow, and then the phrases that nobody has searched.
+
+    Those stay out where shoppers have many queries, and search by `themes` and not by names.
+    """
     shoppers = usage[:, 0]
     fit, found_by_words, waiting = _fit_to_suggest(typed, usage, catalogue, policy)
     forms = commonest_forms(typed.texts, shoppers, fit, typed.chosen, catalogue)
     heads, row_of_typed, row_of_item = _one_for_each_intent(typed, shoppers, fit, forms)
     searched, is_thin = typed.take(heads), len(heads) < _THIN_POOL
-    derived = phrases.take(_unsaid(phrases, searched, catalogue) if is_thin else heads[:0])
-    size, members = 1 + len(heads) + len(derived.texts), row_of_typed.nonzero()[0]
-    cells = (row_of_typed[members], members)
-    of_typed = sparse.csr_array((np.ones(len(members), np.float32), cells), (size, len(forms)))
+    said = _said(phrases, searched)
+    is_on_sale = phrases.chosen @ catalogue.offers.in_stock.astype(np.float32) > 0
+    unsaid = np.flatnonzero((said == 0) & is_on_sale & (is_thin or not themes))
+    derived, said[unsaid] = phrases.take(unsaid), 1 + len(heads) + np.arange(len(unsaid))
+    size, pooled = 1 + len(heads) + len(derived.texts), row_of_typed.nonzero()[0]
+    cells = (row_of_typed[pooled], pooled)
+    of_typed = sparse.csr_array((np.ones(len(pooled), np.float32), cells), (size, len(forms)))
     queries = _joined(searched, of_typed @ (typed.chosen + found_by_words), derived)
     spellings = Vocabulary.of(
-        np.append(queries.keys, typed.keys[members]),
-        np.append(np.arange(size), row_of_typed[members]),
+        np.append(queries.keys, typed.keys[pooled]),
+        np.append(np.arange(size), row_of_typed[pooled]),
     )
     if is_thin:
         best_describing = top_columns(queries.chosen.T.tocsr(), 1)[:, 0]
         row_of_item = np.where(row_of_item > 0, row_of_item, best_describing)
     left = [it for it in waiting.values() if not spellings.row(it.key)][:_MOST_WAITING]
     mapping = QueryMapping(spellings, row_of_item, is_thin)
-    return PoolDraft(queries, mapping, of_typed, WaitingQueries.of(left))
+    described = (members(said, size) * (said > 0) @ phrases.chosen).tocsr()
+    rows = row_of_typed[pooled]
+    shares = shoppers[pooled] / np.bincount(rows, shoppers[pooled])[rows]
+    known = chain(
+        zip([typed.texts[it] for it in pooled], rows.tolist(), shares.tolist(), strict=True),
+        zip(derived.texts, said[unsaid].tolist(), repeat(1.0)),
+    )
+    return PoolDraft(
+        queries, mapping, of_typed, WaitingQueries.of(left), described, Prefixes.of(known)
+    )
 
 
 def _one_for_each_intent(
@@ -191,13 +217,11 @@ def _fit_to_suggest(
     return np.array(joining, np.intp), found.tocsr(), waiting
 
 
-def _unsaid(phrases: Queries, searched: Queries, catalogue: Catalogue) -> Array:
-    """The phrases that find something in stock and that no searched query says already."""
+def _said(phrases: Queries, searched: Queries) -> Array:
+    """For each phrase, the pool row of a searched query that says the same, or 0."""
 
     def gist(text: str) -> str:
         return "".join(map(stem, words(text)))
 
-    said = set(map(gist, searched.texts))
-    in_stock = phrases.chosen @ catalogue.offers.in_stock.astype(np.float32) > 0
-    rows = [row for row in in_stock.nonzero()[0] if gist(phrases.texts[row]) not in said]
-    return np.array(rows, np.intp)
+    rows = {gist(text): row for row, text in reversed(list(enumerate(searched.texts, 1)))}
+    return np.array([rows.get(gist(text), 0) for text in phrases.texts], np.intp)

@@ -1,11 +1,13 @@
 """Encodes the products' texts, as far as the active release has not."""
 
 from collections import Counter
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import regex
+from safetensors.numpy import load_file, save_file
 
 from maywant.models.artifacts import TABLES
 from maywant.models.catalogue.products import Catalogue
@@ -19,6 +21,7 @@ from maywant.offline.execution.cpu import CORES
 from maywant.offline.tables.text_model import NoTextModel, load_text_model
 
 _WORD = regex.compile(r"[\p{L}\p{M}]{3,}")
+_PHRASES = "networks/phrase_vectors.safetensors"
 _SAMPLED_TEXTS = 1_000
 _MOST_WORDS = 3_000
 _ENGLISH = 0.5  # of the words have a token of their own: 0.7 to 0.9 in English catalogues
@@ -38,15 +41,44 @@ def text_vectors(
         raise NoTextModel("the titles are not English. Set text_model to a multilingual model.")
     common = Counter(word for text in texts for word in _WORD.findall(text.lower()))
     words = [word for word, _ in common.most_common(_MOST_WORDS)]
-    keys = [text_key(encoder, text) for text in texts + words]
-    known = _vectors_in(active)
-    new = {key: text for key, text in zip(keys, texts + words, strict=True) if key not in known}
-    with ThreadPoolExecutor(CORES) as threads:
-        known.update(zip(new, threads.map(encoder.encode, new.values()), strict=True))
-    vectors, of_words = np.split(np.array([known[key] for key in keys]), [len(texts)])
+    keys, found = _encoded(texts + words, encoder, _vectors_in(active))
+    vectors, of_words = np.split(found, [len(texts)])
     index = Neighbours.of(unit(vectors.astype(np.float32)), "SQ8")
     stored = np.array(keys, np.uint64), Matrix(vectors), index, Strings.of(words), of_words
     return TextVectors(encoder, *stored, is_english)
+
+
+def _encoded(
+    texts: Sequence[str], encoder: TextEncoder, known: dict[int, Array]
+) -> tuple[list[int], Array]:
+    """Their keys and vectors. Those that are new join `known`."""
+    keys = [text_key(encoder, text) for text in texts]
+    new = {key: text for key, text in zip(keys, texts, strict=True) if key not in known}
+    with ThreadPoolExecutor(CORES) as threads:
+        known.update(zip(new, threads.map(encoder.encode, new.values()), strict=True))
+    return keys, np.array([known[key] for key in keys])
+
+
+class PhraseVectors:
+    """Encodes queries and phrases. A release keeps their vectors for the next training."""
+
+    def __init__(self, texts: TextVectors, active: Path | None) -> None:
+        self._texts, self._used = texts, dict[int, Array]()
+        words = texts.keys[len(texts.vectors) :].tolist()
+        self._known = dict(zip(words, texts.word_vectors, strict=True))
+        if active and (active / _PHRASES).exists():
+            kept = load_file(active / _PHRASES)
+            self._known.update(zip(kept["keys"].tolist(), kept["vectors"], strict=True))
+
+    def __call__(self, texts: Sequence[str]) -> Array:
+        keys, vectors = _encoded(texts, self._texts.encoder, self._known)
+        self._used.update(zip(keys, vectors, strict=True))
+        return unit(vectors.reshape(len(texts), self._texts.vectors.mapped.shape[1]).astype("f"))
+
+    def save(self, release: Path) -> None:
+        if keys := sorted(self._used):
+            vectors = np.array([self._used[key] for key in keys])
+            save_file({"keys": np.array(keys, np.uint64), "vectors": vectors}, release / _PHRASES)
 
 
 def no_text_vectors() -> TextVectors:

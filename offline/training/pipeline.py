@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from maywant.models.artifacts import TABLES
 from maywant.models.core.clock import HOUR
-from maywant.models.core.tasks import TASKS, Part, Task
+from maywant.models.core.tasks import TASKS, Measured, Part, Task
 from maywant.models.embeddings.text_vectors import TextVectors
 from maywant.models.features.sets import FEATURES
 from maywant.models.queries.admission import Policy
@@ -36,7 +36,7 @@ from maywant.offline.tables.builder import Graphs, GraphWeights, TableBuilder
 from maywant.offline.tables.pretraining import Pretrainer
 from maywant.offline.tables.shards import Shards
 from maywant.offline.tables.text_model import NoTextModel
-from maywant.offline.tables.text_vectors import no_text_vectors, text_vectors
+from maywant.offline.tables.text_vectors import PhraseVectors, no_text_vectors, text_vectors
 from maywant.offline.training import fine_tuning
 from maywant.offline.training.fresh_start import StartAfresh
 from maywant.offline.training.networks import NetworkTrainer
@@ -133,10 +133,11 @@ def _build(prepared: Prepared, run: Run) -> tuple[str, Verdict]:
             write_tables = beside.submit(write_tables).result
         manifest = _with_networks(prepared.manifest, trainer, trainer.train_all(run.progress))
         with run.progress.stage("Validating"):
-            held_out = {
+            held_out: dict[Measured, list[TimeFold]] = {
                 task: [fold.with_networks(run.draft, manifest.features) for fold in split.held_out]
                 for task, split in trainer.splits.items()
             }
+            held_out["card"] = held_out["suggest"]
             found = validate(corpus, held_out, manifest, run.active, run.workers)
         with run.progress.stage("Building the release's tables"):
             write_tables()
@@ -186,6 +187,7 @@ def _write_tables(prepared: Prepared, earlier: Snapshots, draft: Path) -> None:
         encoder.result()
     graphs.weights.save(draft)
     earlier.pretrainer.save(draft)
+    builder.phrase_vectors.save(draft)
 
 
 def _pretrain(pretrainer: Pretrainer, before: int, graphs: Graphs, tables: Path) -> Path:
@@ -199,7 +201,8 @@ def _table_builder(corpus: Corpus, sources: Sources, texts: TextVectors, run: Ru
     shoppers = array_files.load(Shoppers, run.draft / TABLES["shoppers"].folder)
     shards = Shards.write(corpus, run.scratch, run.workers)
     policy = Policy(frozenset(run.settings.blocked_queries), sources.approved)
-    return TableBuilder(corpus, shoppers, shards, run.settings.for_model(), policy, texts)
+    vectors = texts, PhraseVectors(texts, run.active)
+    return TableBuilder(corpus, shoppers, shards, run.settings.for_model(), policy, *vectors)
 
 
 def snapshots(prepared: Prepared, run: Run) -> Snapshots:

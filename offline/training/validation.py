@@ -6,7 +6,7 @@ from itertools import chain
 from pathlib import Path
 
 from maywant.models.core.clock import HOUR
-from maywant.models.core.tasks import Task
+from maywant.models.core.tasks import Measured
 from maywant.models.releases.manifest import Manifest
 from maywant.offline.dataset.corpus import Corpus
 from maywant.offline.evaluation import metrics
@@ -29,7 +29,7 @@ class Validation:
 
 def validate(
     corpus: Corpus,
-    held_out: Mapping[Task, list[TimeFold]],  # with the new networks
+    held_out: Mapping[Measured, list[TimeFold]],  # with the new networks
     new: Manifest,
     active: Path | None,
     workers: Workers,
@@ -51,11 +51,11 @@ def validate(
 
 
 def _unseen_by(
-    active: Path, corpus: Corpus, held_out: Mapping[Task, list[TimeFold]], new: Manifest
-) -> dict[Task, list[TimeFold]]:
+    active: Path, corpus: Corpus, held_out: Mapping[Measured, list[TimeFold]], new: Manifest
+) -> dict[Measured, list[TimeFold]]:
     """The part of each task's held-out time that the active release has not learned from."""
     whole = TimeFold.of_release(active, corpus, corpus.end)
-    unseen: dict[Task, list[TimeFold]] = {
+    unseen: dict[Measured, list[TimeFold]] = {
         task: [whole]
         for task, folds in held_out.items()
         if task != "cvr" and folds and whole.start <= folds[0].start

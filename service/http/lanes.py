@@ -45,7 +45,7 @@ class Lanes:
         # A few answers at once overlap their waits for the store. More only share the one core.
         self.answers = answers = Lane(3, patience, least_waiting=16)
         self._by_name = dict.fromkeys(
-            ("suggestions", "recommendations", "related", "cvr", "topics"), answers
+            ("suggestions", "completions", "recommendations", "related", "cvr", "topics"), answers
         )
         self._by_name["events"] = Lane(4, patience, least_waiting=16)
         self._admin = Lane(100, patience, least_waiting=100)

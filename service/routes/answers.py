@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException, Query, Response
 
 from maywant.models.api.replies import (
+    CompletionsReply,
     CvrReply,
     EventsReply,
     ItemsReply,
@@ -14,6 +15,7 @@ from maywant.models.api.replies import (
     TopicsReply,
 )
 from maywant.models.api.requests import (
+    CompletionsRequest,
     CvrRequest,
     Event,
     EventsRequest,
@@ -23,6 +25,7 @@ from maywant.models.api.requests import (
     SuggestionsRequest,
 )
 from maywant.models.core import clock
+from maywant.models.flows.complete import complete
 from maywant.models.flows.cvr import cvr
 from maywant.models.flows.recommend import recommend, reorder
 from maywant.models.flows.related import related
@@ -55,12 +58,23 @@ def suggestions(request: SuggestionsRequest, components: Injected) -> Response:
     return reply(serve_card(components, request))
 
 
+@router.post("/completions", response_model=CompletionsReply)
+def completions(request: CompletionsRequest, components: Injected) -> Response:
+    """Queries that begin as the shopper has typed, ranked for them."""
+    asked = RequestContext(components, request)
+    found = complete(asked.context, asked.read_lists, request.prefix, request.k)
+    return reply(CompletionsReply(asked.release.id, found, asked.degraded))
+
+
 @router.post("/recommendations", response_model=ItemsReply)
 def recommendations(request: RecommendationsRequest, components: Injected) -> Response:
     """Items in stock for a query, ranked for the shopper."""
     asked, query = RequestContext(components, request), (request.query or "").strip() or None
     if request.item_ids is None:
-        page = recommend(asked.context, query, request.k, request.filters, request.offset)
+        tapped = request.request_id is not None
+        page = recommend(
+            asked.context, query, request.k, request.filters, request.offset, tapped=tapped
+        )
         items = page.items
     else:
         page = reorder(asked.context, query, request.item_ids, request.filters)

@@ -5,7 +5,7 @@ from maywant.models.api.requests import SuggestionsRequest
 from maywant.models.core import clock
 from maywant.models.core.keys import key
 from maywant.models.flows.suggest import NO_EXPLORATION, Exploration, suggest
-from maywant.models.flows.when_to_ask import should_show
+from maywant.models.flows.when_to_ask import reason_to_wait
 from maywant.models.storage.event_log import CARD
 from maywant.service.events.batches import new_request_id
 from maywant.service.monitoring import metrics
@@ -13,7 +13,8 @@ from maywant.service.routes.request_context import RequestContext
 from maywant.service.worker.components import Components
 
 _NO_POOL = "There is no query to offer: the data has no searches, titles, brands or category names."
-_ALL_RULED_OUT = "Every candidate was just searched, is blocked, or finds nothing in stock."
+_NOTHING_LIKELY = "Every query is unlikely, just searched, blocked, or finds nothing in stock."
+_NO_CARD_ARM = "The shopper is in an arm of the A/B test that gets no card."
 
 
 def serve_card(
@@ -31,11 +32,17 @@ def serve_card(
         context,
         asked.read_lists,
         request.k,
+        fill=request.fill,
         question=components.settings.question,
         exploration=exploration,
     )
-    show = bool(card.suggestions) and (arm is None or arm.card)
-    show = show and should_show(context, exploration.happens)
+    if arm and not arm.card:
+        reason: str | None = _NO_CARD_ARM
+    elif not card.suggestions:
+        reason = _NOTHING_LIKELY if len(context.pool) > 1 else _NO_POOL
+    else:
+        reason = reason_to_wait(context, exploration.happens)
+    show = reason is None
     request_id = new_request_id(shopper.key)
     if is_recorded:
         metrics.CARDS.labels(show).inc()
@@ -56,7 +63,6 @@ def serve_card(
                 "show": show,
             }
         )
-    reason = None if card.suggestions else _ALL_RULED_OUT if len(context.pool) > 1 else _NO_POOL
     return SuggestionsReply(
         request_id,
         asked.release.id,

@@ -25,8 +25,8 @@ class Trained:
         shopper = load_history(self.artifacts.shoppers, [], now, np.array(clicks, ACTIVITY))
         return self.serving.with_shopper(shopper)
 
-    def card(self, *clicked):
-        card = suggest(self.context(*clicked), self.artifacts.index.read, 4)
+    def card(self, *clicked, fill=False):
+        card = suggest(self.context(*clicked), self.artifacts.index.read, 4, fill=fill)
         return [suggestion.query for suggestion in card.suggestions]
 
     def items(self, query, *clicked, k=10):

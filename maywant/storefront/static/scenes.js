@@ -5,11 +5,7 @@ const DID = { click: "clicked", favorite: "liked", cart: "added", purchase: "bou
 function advice(card) {
   if (!card) return "The service did not answer, so the page does without a card.";
   if (card.show) return "The service thinks this is a good moment to ask.";
-  return (
-    card.reason ??
-    "The service advises against a card. It waits until you click an item, and pauses when " +
-      "you ignore several cards or an A/B test says so. It would have offered:"
-  );
+  return card.reason + (card.suggestions.length ? " The card would have offered:" : "");
 }
 
 function reason({ query, source, because: { actions: [step] } }) {

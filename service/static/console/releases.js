@@ -4,7 +4,7 @@ import { confirmed } from "./controls.js";
 import * as format from "./format.js";
 import { bar, measure } from "./plots.js";
 
-const TASKS = { suggest: "Suggestions: hit rate at 4", recommend: "Items: NDCG at 10", for_you: "For you: NDCG at 10", together: "Bought together: NDCG at 10", cvr: "Conversion: AUC", ctr: "Clicks: AUC", intention: "When to ask: AUC" };
+const TASKS = { suggest: "Suggestions: hit rate at 4", card: "Cards: next items named", recommend: "Items: NDCG at 10", for_you: "For you: NDCG at 10", together: "Bought together: NDCG at 10", cvr: "Conversion: AUC", ctr: "Clicks: AUC", intention: "When to ask: AUC" };
 
 export async function releases() {
   return [

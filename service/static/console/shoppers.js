@@ -36,7 +36,8 @@ async function about(user_id) {
     panel(
       ["Their card ", card.show ? badge("a good moment to show it", "good") : badge("held back for now", "quiet")],
       note(`From release ${card.release}.`, card.arm && ` In the arm “${card.arm}”.`, card.degraded && " The store is down, so their newest actions are missing."),
-      card.reason ? h("p", {}, card.reason) : table(["Suggestion", "Score", "Why"], card.suggestions.map(explained)),
+      card.reason && h("p", {}, card.reason),
+      card.suggestions.length > 0 && table(["Suggestion", "Score", "Why"], card.suggestions.map(explained)),
     ),
     panel(
       "Their newest actions",

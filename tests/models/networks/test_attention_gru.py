@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from maywant.models.core.runtime import Network
-from maywant.models.core.tasks import ENTITIES
+from maywant.models.core.tasks import ENTITIES, SEQUENCE_UNITS
 from maywant.models.networks.attention_gru import UNITS, AttentionGRU
 from maywant.offline.learning.export import export
 
@@ -32,6 +32,7 @@ def example(actions, candidates, entities=40):
         "candidates": torch.randint(entities, (1, candidates)),
         "wide": torch.rand(1, candidates, 5),
         "prior": torch.rand(1, candidates),
+        "aim": torch.randn(1, SEQUENCE_UNITS),
     }
 
 
@@ -86,7 +87,13 @@ def literal_score(net, given, candidate):
     s1 = net.recurrence((alpha[:, None] * h).sum(0), s0)  # Eq. 2, 3
 
     wide = given["wide"][0, candidate]
-    fields = [s1, s0, net.user(given["user"][0]), net.wide_scaling(wide)]
+    fields = [
+        s1,
+        s0,
+        net.from_aim(given["aim"][0]) * s0,
+        net.user(given["user"][0]),
+        net.wide_scaling(wide),
+    ]
     fields.append(net.context_scaling(given["context"][0]))
     layers = (net.from_deep, net.from_user, net.wide, net.context)
     first = torch.cat([layer.weight for layer in layers], 1) @ torch.cat(fields) + net.wide.bias

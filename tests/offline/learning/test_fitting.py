@@ -111,6 +111,7 @@ def test_the_ranker_learns_a_pattern_that_only_the_sequence_shows(tmp_path):
             "candidates": np.tile(np.arange(6, 12), (count, 1)),
             "wide": np.zeros((count, 6, 2), np.float32),
             "prior": np.zeros((count, 6), np.float32),
+            "aim": np.zeros((count, 64), np.float32),
             "labels": np.eye(6, dtype=np.float32)[(steps[np.arange(count), bought] + 1) % 6],
             "offset": np.zeros((count, 6), np.float32),
         }

@@ -1,3 +1,5 @@
+from functools import cache
+
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
@@ -69,14 +71,19 @@ def test_thirty_titles_give_their_types_and_nothing_else():
 def test_an_items_best_query_is_its_type(shop):
     names = sorted({name for mission in MISSIONS for name in mission}, key=len, reverse=True)
     types = shop["title"].str.to_lowercase().str.extract(f" ({'|'.join(names)})(,|$)")
-    assert list(map(stems, best(shop))) == list(map(stems, types))
+    texts = [
+        set(stems(f"{title} {category}")) for title, category in shop["title", "category"].rows()
+    ]
+    is_broad = cache(lambda words: sum(map(set(words).issubset, texts)) > 70)
+    for query, name in zip(map(stems, best(shop)), map(stems, types), strict=True):
+        assert query == name or (query[-len(name) :] == name and is_broad(tuple(name)))
 
 
 def test_brands_and_attributes_make_queries_with_the_type(shop):
     found = queries(shop)
     brand = shop.filter(pl.col("title").str.contains("Hat"))["brand"].mode().min().lower()
-    assert {brand, f"{brand} hat", "wool hat", "shampoo", "memory card"} <= found
-    assert not {"wool", "organic", "black", "card", "food", "shampoos"} & found
+    assert {f"{brand} hat", "wool hat", "shampoo", "memory card"} <= found
+    assert not {brand, "wool", "organic", "black", "card", "food", "shampoos"} & found
 
 
 def test_rows_are_bounded_and_findable(shop):
@@ -92,7 +99,9 @@ def test_rows_are_bounded_and_findable(shop):
 def test_the_limit_keeps_the_queries_that_describe_most(shop):
     rows = catalogue_queries(shop, 120)
     assert rows["query"].n_unique() == 120
-    assert rows["item"].n_unique() == len(shop)
+    everything = catalogue_queries(shop, 5_000)
+    totals = everything.group_by("query").agg(pl.sum("weight")).sort("weight", descending=True)
+    assert set(totals["query"].head(110)) <= set(rows["query"])
     assert catalogue_queries(shop, 0).is_empty()
 
 

@@ -34,3 +34,13 @@ def test_the_shop_s_text_is_neither_markup_nor_an_escape(folder_of, capsys, monk
     printed = capsys.readouterr().out
     assert "events[red].csv" in printed and r"[/bold]\x1b[2J:smile:" in printed
     assert "\x1b" not in printed
+
+
+def test_it_says_how_good_cards_would_be_without_searches(folder_of, capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "200")
+    titles = "item_id,title\nA,Wool Hat\nB,Straw Hat\nC,Enamel Mug\nD,Tall Mug\n"
+    check.run(folder_of({"items.csv": titles, "events.csv": EVENTS}), {})
+    printed = capsys.readouterr().out
+    assert re.search(r"likely to be +fair", printed) and re.search("phrases +hat, mug", printed)
+    check.run(folder_of({"items.csv": "item_id,title\nA,2520377\n", "events.csv": EVENTS}), {})
+    assert re.search(r"likely to be +poor", capsys.readouterr().out)

@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 
 from maywant.models.core.arrays import unit
-from maywant.offline.tables import taxonomy
+from maywant.offline.tables.topics import taxonomy
 
 
 def test_eq_13_on_four_points():

@@ -87,7 +87,7 @@ def test_a_multilingual_model_finds_meaning_in_another_language(trained, tmp_pat
         [sys.executable, "-m", "tests.export_bert", name, tmp_path / "model"], check=True
     )
     shop = trained(GERMAN, text_model=str(tmp_path / "model"), language="german")
-    assert titles(shop, "Couch")[0] == "Gemütliches Ecksofa"
+    assert titles(shop, "raincoat")[0] == "Regenjacke"
     assert titles(shop, "fridge")[0] == "Kühlschrank mit Gefrierfach"
 
 

@@ -50,8 +50,10 @@ def days(tmp_path_factory):
 def test_a_fine_tune_is_judged_on_conversion_and_on_every_list(days):
     (first, _), (second, said), _ = days
     assert second.manifest.parent == first.release, said
-    for task in first.manifest.features:
+    for task in first.manifest.features.keys() - {"together"}:
         assert f"{task} {NAMES[task]} changes by" in second.verdict.reason
+    # The held-out hours have fewer than ten orders of several products.
+    assert second.verdict.reason.endswith("that neither has seen: together")
     assert {"cvr", "ctr", "for_you"} <= first.manifest.features.keys()
 
 

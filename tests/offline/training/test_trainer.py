@@ -5,6 +5,7 @@ import signal
 import threading
 from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import combinations
 
 import numpy as np
 import polars as pl
@@ -17,6 +18,7 @@ from maywant.models.flows.recommend import reorder
 from maywant.models.flows.topics import topic_tree
 from maywant.models.settings import Settings
 from maywant.models.storage.home import Home
+from maywant.models.text.normalization import query_key, stem, words
 from maywant.offline.execution.progress import Progress
 from maywant.offline.simulator import MISSIONS, simulate, write_shop
 from maywant.offline.training.trainer import train
@@ -99,9 +101,10 @@ def small():
 
 
 def check_cards(shop):
-    queries = shop.card(shop.items("camera")[0].item_id)
-    assert len(set(queries)) == 4
-    assert any("camera" in query or "memory card" in query for query in queries)
+    camera = shop.items("camera")[0].item_id
+    card, queries = shop.card(camera), shop.card(camera, fill=True)
+    assert len(set(queries)) == 4 and queries[: len(card)] == card
+    assert any("camera" in query or "memory card" in query for query in card)
     assert all(shop.items(query) for query in queries)
     assert len(shop.items(None)) == 10
 
@@ -165,3 +168,45 @@ def test_dask_gives_the_local_release_even_if_a_worker_is_killed(small, tmp_path
     assert killed
     assert remote.release.manifest.checksums == local.release.manifest.checksums
     assert remote.release.id == local.release.id
+
+
+def test_topics_are_named_for_their_products_and_unlike_their_siblings(full):
+    def check(topics):
+        assert len({topic.label for topic in topics}) == len(topics)
+        for topic in topics:
+            check(topic.children)
+
+    tree, catalogue = topic_tree(full.artifacts, full.serving.rules), full.artifacts.catalogue
+    check(tree)
+    departments = {path.split(" > ")[0].lower() for path in catalogue.about.categories.to_list()}
+    assert {topic.label for topic in tree} <= departments
+    leaves, names = full.artifacts.topics.of_item, full.artifacts.topic_names
+    fitting = [
+        any(
+            set(map(stem, words(part))) <= set(map(stem, words(f"{title} {category}")))
+            for part in names[leaf].removeprefix("more ").partition(":")[0].split(", ")
+        )
+        for leaf, title, category in zip(
+            leaves.tolist(),
+            catalogue.about.titles.to_list(),
+            catalogue.about.categories.to_list(),
+            strict=True,
+        )
+    ]
+    assert sum(fitting) > 0.85 * len(fitting)
+
+
+def test_the_graphs_query_side_lies_beside_what_each_query_finds(full):
+    pool, artifacts = full.artifacts.pool, full.artifacts
+    nearest = (artifacts.embeddings.topic_vectors.whole() @ artifacts.query_vectors.T).argmax(0)
+    assert (
+        "Memory Card"
+        in artifacts.catalogue.about.titles[nearest[pool.row(query_key("memory card"))]]
+    )
+
+
+def test_a_card_has_no_two_queries_for_one_thing(full):
+    for query in ("camera", "hat", "dog food"):
+        card = full.card(full.items(query)[0].item_id, fill=True)
+        found = [{item.item_id for item in full.items(it)} for it in card]
+        assert all(len(a & b) <= 5 for a, b in combinations(found, 2)), card

@@ -15,9 +15,8 @@ from maywant.offline.tables.hignn import Level
 from maywant.offline.tables.kmeans import kmeans
 from maywant.offline.tables.query_pool import Queries
 
-MOST_LEVELS = 4
-_LEAF_SIZES, _BRANCHINGS = (10, 15, 22), (4, 6, 9)
-_MOST_LEAVES, _MOST_ROOTS = 4_096, 20
+LEAF_SIZES, BRANCHINGS = (10, 15, 22), (4, 6, 9)
+_MOST_LEAVES = 4_096
 _NAMED_SHARE = 0.6
 _CANDIDATES, _QUERIES, _ITEMS = 12, 8, 24
 
@@ -43,17 +42,9 @@ def best_clustering(vectors: Array, sizes: tuple[int, ...], seed: int) -> Array:
     )
 
 
-def leaves(vectors: Array, titles: Array, seed: int) -> Array:
-    return best_clustering(unit(np.hstack([vectors, titles])), _LEAF_SIZES, seed)
-
-
 def usual_leaves(vectors: Array, seed: int) -> Array:
     """For tables that are only trained on, where the search for k is not worth its time."""
-    return best_clustering(vectors, _LEAF_SIZES[1:2], seed)
-
-
-def branches(vectors: Array, seed: int) -> Array | None:
-    return best_clustering(vectors, _BRANCHINGS, seed) if len(vectors) > _MOST_ROOTS else None
+    return best_clustering(vectors, LEAF_SIZES[1:2], seed)
 
 
 def popularity(linked_tokens: Array, topic_tokens: Array) -> Array:

@@ -1,0 +1,27 @@
+"""How pool queries stand to products and to each other."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from scipy import sparse
+
+from maywant.models.core.arrays import Array, Matrix
+from maywant.models.core.links import Links
+from maywant.models.embeddings.neighbours import Neighbours
+
+
+@dataclass(frozen=True)
+class QueryLinks:
+    of_items: Links  # from products: P(q | i) for a searched query, and about 1 for a phrase
+    same: Links  # to the queries that mean the same, or find much the same
+    meanings: Matrix  # int8 directions of each one's text and products; without a text model, 0
+    index: Neighbours  # over `meanings`
+    sizes: Array  # (queries,) the products that each names
+    rebought: Array  # (queries,) the share of its buyers who bought such a thing again
+
+    @cached_property
+    def by_query(self) -> sparse.csc_array:
+        """`of_items` as (queries, products)."""
+        names = self.of_items.targets
+        cells = self.of_items.weights, names.values, names.offsets
+        return sparse.csc_array(cells, (len(self.sizes), len(names)))

@@ -1,0 +1,1 @@
+"""The topic tree: its clusters, its departments and its names."""
