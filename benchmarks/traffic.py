@@ -77,6 +77,7 @@ class Traffic:
         found = {"for you": self._asked("recommendations")}
         if len(self._queries):
             found["suggestions"] = self._asked("suggestions")
+            found["completions"] = self._asked("completions", prefix=lambda: self._query()[:3])
             found["recommendations"] = self._asked("recommendations", query=self._query)
         if with_cvr:
             found["cvr, 100 items"] = self._asked("cvr", item_ids=self._hundred_items)

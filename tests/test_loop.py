@@ -44,7 +44,7 @@ class Shoppers:
         self.service.post("events", events=[event])
 
     def see_card(self, user):
-        card = self.service.post("suggestions", user_id=user)
+        card = self.service.post("suggestions", user_id=user, fill=True)
         if card["show"]:
             self.send(action="shown", request_id=card["request_id"])
         return card

@@ -59,17 +59,13 @@ class TrainingSet:
         browsed = cases.half_filled_baskets(next_items)
         first_seen = cases.first_item_actions(corpus.events)
         asked = cases.next_searches(searches, first_seen)
-        returning = asked.filter("has_history")
-        most_newcomers = max(round(_NEWCOMER_SHARE * min(len(returning), most["suggest"])), 500)
-        browsed = browsed.join(first_seen, on="shopper", maintain_order="left").filter(
-            implicit & ((pl.col("first_seen") < pl.col("time")) | (pl.col("given").list.len() > 0))
+        chosen = browsed.filter(implicit).join(first_seen, on="shopper", maintain_order="left")
+        chosen = chosen.with_columns(
+            has_history=(pl.col("first_seen") < pl.col("time")) | (pl.col("given").list.len() > 0)
         )
-        # Alone, they would teach a network to ignore every history.
-        most_newcomers *= len(returning) + len(browsed) >= _FEWEST_RETURNING
         suggest = [
-            cases.sample(returning, most["suggest"], seed),
-            cases.sample(asked.remove("has_history"), most_newcomers, seed),
-            cases.sample(browsed, most["suggest"] // 2, seed),
+            *_with_some_newcomers(asked, most["suggest"], seed),
+            *_with_some_newcomers(chosen, most["suggest"] // 2, seed),
             cases.sample(tapped, MOST_CASES["suggest"], seed).with_columns(
                 items=pl.col("queries").list.eval(pl.element() * 0),
                 examination=pl.lit(examination(corpus.cards).tolist()),
@@ -86,6 +82,14 @@ class TrainingSet:
         by_task = {task: cases.sample(found, most[task], seed) for task, found in wanted.items()}
         by_task["suggest"] = pl.concat(suggest, how="diagonal").sort("time", maintain_order=True)
         return cls(by_task, len(tapped) / max(len(cards), 1))
+
+
+def _with_some_newcomers(found: pl.DataFrame, most: int, seed: int) -> list[pl.DataFrame]:
+    returning = cases.sample(found.filter("has_history"), most, seed)
+    if len(returning) < _FEWEST_RETURNING:
+        return [returning]  # newcomers alone would teach a network to ignore every history
+    newcomers = max(round(_NEWCOMER_SHARE * len(returning)), 500)
+    return [returning, cases.sample(found.remove("has_history"), newcomers, seed)]
 
 
 def some_shoppers(events: pl.DataFrame) -> pl.DataFrame:

@@ -34,7 +34,10 @@ def category_queries(
     meaning: Meaning | None,
     most_items: float,
 ) -> pl.DataFrame:
-    """`item`, `query` and `key` for the last two categories, where a person might type them."""
+    """`item`, `query` and `key` for the categories that a person might type.
+
+    Those above a leaf count only where the text encoder can tell that they name things.
+    """
     levels = pl.col("category").str.split(">").list.eval(pl.element().str.strip_chars())
     paths = products.select("item", text=levels).explode("text").drop_nulls()
     paths = paths.with_columns(below=pl.int_range(pl.len()).reverse().over("item"))
@@ -44,7 +47,7 @@ def category_queries(
     is_a_department = (
         (below > 0).any() & (pl.col("is_first").any() | (pl.len() > most_items))
     ).over("text")
-    leaves = paths.filter(below < 2, ~is_a_department).select("item", "text")
+    leaves = paths.filter(below <= int(bool(meaning)), ~is_a_department).select("item", "text")
     types = set(phrases["key"].unique())
     title_words = set(tokens.group_by("key").len().filter(pl.col("len") >= 3)["key"])
     # Among many titles a few say anything, even "candy chocolate".

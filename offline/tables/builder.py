@@ -91,8 +91,8 @@ class Graphs:
     embeddings: Embeddings
     topics: Topics
     weights: GraphWeights
-    topic_names: Strings = field(default_factory=lambda: Strings.of([]))
-    query_vectors: Array = field(default_factory=_NO_VECTORS.copy)
+    topic_names: Strings
+    query_nodes: graphs.QueryNodes
 
 
 @dataclass(frozen=True)
@@ -153,12 +153,11 @@ class TableBuilder:
             topic_levels, by_queries.products, embeddings.topic_vectors.whole(), labels, catalogue
         )
         weights = GraphWeights(collaborative.state, topic.state)
-        if not whole_tree:
-            return Graphs(embeddings, topics, weights)
-        sources = self.corpus.products, self._phrases, log.pool.queries
-        names = topic_names(topics, roots, *sources, self.policy.allows)
         keys = np.append(log.answered.keys, self._phrases.keys)
-        nodes = graphs.query_nodes(by_queries, topic_levels[0].left, keys, log.pool.queries.keys)
+        nodes = graphs.QueryNodes.of(by_queries, topic_levels[0].left, keys)
+        names, sources = Strings.of([]), (self.corpus.products, self._phrases, log.pool.queries)
+        if whole_tree:
+            names = topic_names(topics, roots, *sources, self.policy.allows)
         return Graphs(embeddings, topics, weights, names, nodes)
 
     def tables(self, log: QueryLog, learned: Graphs) -> Artifacts:
@@ -205,7 +204,7 @@ class TableBuilder:
             item_links=item_links(actions, kinds),
             query_links=query_links(log.pool, by_item, actions, self._meaning_for(log)),
             topic_names=learned.topic_names,
-            query_vectors=learned.query_vectors,
+            query_vectors=learned.query_nodes.rows(queries.keys),
             prefixes=log.pool.prefixes,
         )
 

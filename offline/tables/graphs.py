@@ -1,6 +1,7 @@
 """The two graphs that HiGNN learns, and the embeddings that a release keeps of them."""
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -112,12 +113,23 @@ def _categories(catalogue: Catalogue) -> sparse.csr_array:
     return (_GROUP_WEIGHT * members(rows)[labels > 0]).tocsr()
 
 
-def query_nodes(placed: Placed, vectors: Array, keys: Array, wanted: Array) -> Array:
-    """The `vectors` of the queries with the `wanted` keys. `keys` are those given to the graph."""
-    nodes = np.flatnonzero(placed.left_rows < len(keys))
-    own, first = np.unique(keys[placed.left_rows[nodes]], return_index=True)
-    places, there = locate(own, wanted)
-    return scattered(vectors[nodes[first[places[there]]]], there.nonzero()[0], len(wanted))
+@dataclass(frozen=True)
+class QueryNodes:
+    """The query side of the query-item graph."""
+
+    keys: Array
+    vectors: Array
+
+    @classmethod
+    def of(cls, placed: Placed, vectors: Array, keys: Array) -> Self:
+        """`keys` are those of all the queries that the graph was given."""
+        nodes = np.flatnonzero(placed.left_rows < len(keys))
+        own, first = np.unique(keys[placed.left_rows[nodes]], return_index=True)
+        return cls(own, vectors[nodes[first]])
+
+    def rows(self, keys: Array) -> Array:
+        places, there = locate(self.keys, keys)
+        return scattered(self.vectors[places[there]], there.nonzero()[0], len(keys))
 
 
 def _bag_of_words(found: Array, terms: Array, idf: Array) -> sparse.csr_array:

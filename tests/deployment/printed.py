@@ -21,7 +21,7 @@ def check_all_works(message):
         json.loads(subprocess.check_output(f"{line} --silent --fail --noproxy '*'", shell=True))
         for line in re.findall(r"^curl .*", message, re.MULTILINE)
     )
-    assert len(suggested["suggestions"]) == 4
+    assert suggested["show"] and 2 <= len(suggested["suggestions"]) <= 4
     assert len(recommended["items"]) == 3
     [score] = scored["scores"]
     assert score["known"] and 0 < score["cvr"] < 1

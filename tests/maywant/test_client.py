@@ -96,6 +96,7 @@ def use_every_route(client, shopper):
     client.recommendations(shopper, card.suggestions[0].query, request_id=card.request_id)
     assert client.export_shopper(shopper).events[-1]["request_id"] == card.request_id
     assert [it.known for it in client.cvr(shopper, [tent, "none"]).scores] == [True, False]
+    assert client.completions("ten", shopper, k=1).suggestions[0].query == "tent"
     assert len(client.related([tent], "similar", shopper, k=2).items) == 2
     client.delete_shopper(shopper)
     assert client.export_shopper(shopper).events == []

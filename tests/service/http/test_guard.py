@@ -26,7 +26,15 @@ from tests.parts import ADMIN_KEY, API_KEY
 from tests.service.shops import click, search
 
 PUBLIC = {"/healthz", "/readyz", "/openapi.json", "/", "/docs", "/console"}
-FOR_THE_SHOP = {"events", "suggestions", "recommendations", "related", "cvr", "topics"}
+FOR_THE_SHOP = {
+    "events",
+    "suggestions",
+    "completions",
+    "recommendations",
+    "related",
+    "cvr",
+    "topics",
+}
 
 
 @pytest.fixture
@@ -102,6 +110,7 @@ def one(event):
         ("POST events", one(click("ada", value="NaN")), "events.1.value:"),
         ("POST events", {"events": [click("ada")] * (MAX_BATCH + 1)}, "events: .* at most"),
         ("POST suggestions", {"k": 0}, "k:"),
+        ("POST completions", {"prefix": "a" * 5_000}, "prefix:"),
         ("POST suggestions", {"k": MAX_K + 1}, "k:"),
         ("POST suggestions", {"at": "soon"}, "at:"),
         ("POST suggestions", {"history": [click(None)] * (MAX_BATCH + 1)}, "history:"),
@@ -156,7 +165,7 @@ def test_requests_at_every_limit_are_answered(service, at):
     service.send(*events)
     asked = {"user_id": name, "history": events, "at": at}
     replies = [
-        service.post("suggestions", k=MAX_K, **asked)["suggestions"],
+        service.post("suggestions", k=MAX_K, fill=True, **asked)["suggestions"],
         service.post("recommendations", k=MAX_K, **asked)["items"],
         service.post("recommendations", query=text, item_ids=[name, "sku-10001-1"], **asked)[
             "items"

@@ -65,7 +65,7 @@ def test_nothing_out_of_stock_is_recommended_and_no_query_leads_to_an_empty_page
     before = worker.queries(k=200)
     stock(worker, set(shop.items["item_id"]) - set(kept), False)
     worker.put("rules/pinned", kind="pin", query="tent")
-    queries = worker.queries(k=200, history=[click(None)])
+    queries = worker.queries(k=200, fill=True, history=[click(None)])
     assert 0 < len(queries) < len(before) / 2
     for query in [*queries, None]:
         assert set() < found(worker, query).keys() <= set(kept), query

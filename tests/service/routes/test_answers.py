@@ -108,7 +108,7 @@ def test_old_times_bursts_punctuation_and_integer_ids_are_ordinary(service):
     instant = moment(minutes=-1)
     service.send(click(41, timestamp="1970-01-01T00:00:00Z"), search(41, "#"), search(41, ""))
     service.send(*(click("41", timestamp=instant) for _ in range(900)))
-    assert len(service.queries(user_id=41)) == 4
+    assert len(service.queries(user_id=41, fill=True)) == 4
     assert service.item_ids(user_id="41", query="#") == []
     assert len(in_log(service.home, 901, user_id="41", action="click")) == 901
 

@@ -19,7 +19,8 @@ def campaign(service, query, shoppers):
 
 
 def is_shown(service, query, items):
-    cards = [service.queries(k=200, at=moment(), history=[click(None, it)]) for it in items]
+    asked = {"k": 200, "fill": True, "at": moment()}
+    cards = [service.queries(history=[click(None, it)], **asked) for it in items]
     return query in str(cards) + service.http.get("/v1/topics").text
 
 
