@@ -13,11 +13,11 @@ from maywant.models.retrieval.naming import likeness
 from maywant.models.retrieval.queries import TRENDS, QueryCandidates
 from maywant.models.text.normalization import stem, words
 
-_LIFT, _CLEAR_LIFT = 1.2, 2.5  # of a query's probability over that for just any shopper
-_UNLIKELY, _TELLING, _VERY_LIKELY = 0.003, 0.03, 0.1  # probabilities
-_STRONG = 0.25  # a probability times its lift
-_RELATED = 0.42  # the cosine of a query and a product that a shopper would see as akin
-_LONG_HISTORY = 5  # products
+_LIFT = 1.2  # of a query's probability over that for just any shopper
+_UNLIKELY, _VERY_LIKELY = 0.003, 0.1  # probabilities
+_AKIN, _AKIN_BY_TIE = 0.5, 0.15  # cosines of a query and a product
+_NEAR = 0.78  # the cosine of two queries
+_LONG_HISTORY, _FEW_PRODUCTS = 5, 4
 _NAMES_IT = 0.3  # the weight of a link from a product to a query
 _BOUGHT_AGAIN = 0.05
 
@@ -29,15 +29,30 @@ def is_personal(context: Context, candidates: QueryCandidates, scores: Array) ->
     is_own = candidates.total(own.items, own.weights) >= _NAMES_IT
     is_own |= np.isin(candidates.places, candidates.own_places)
     is_led_to = (contributions.sum(0) > contributions[TRENDS]) & (scores >= _LIFT * usual)
-    lifts = scores / (usual + 1 / len(context.pool))
-    is_strong = (scores >= _TELLING) & (scores * lifts >= _STRONG) & (lifts >= _CLEAR_LIFT)
-    doubtful = np.flatnonzero(is_led_to & ~(is_strong & ("suggest" in context.networks)))
-    # After a product or two, a faint tie in the log looks like chance unless the things are akin.
-    if len(context.newest.items) < _LONG_HISTORY and not _knows_trends(context):
-        doubtful = doubtful[scores[doubtful] >= _UNLIKELY]
-        if (cosines := likeness(context, candidates.rows[doubtful])) is not None:
-            is_led_to[doubtful] = cosines.max(1) >= _RELATED
+    if _is_short(context):
+        doubtful = np.flatnonzero(is_led_to & (scores >= _UNLIKELY))
+        chances = scores[doubtful]
+        lifts = chances / (usual[doubtful] + 1 / len(context.pool))
+        is_led_to[doubtful] = _is_evident(context, candidates.rows[doubtful], chances, lifts)
     found: Array = is_own | is_led_to
+    return found
+
+
+def _is_short(context: Context) -> bool:
+    """After a product or two, a shopper can tell whether a query has to do with them."""
+    return 0 < len(context.newest.items) < _LONG_HISTORY and not _knows_trends(context)
+
+
+def _is_evident(context: Context, rows: Array, chances: Array, lifts: Array) -> Array:
+    """The stronger their tie in the log, the less akin a query and a product need to be."""
+    links, cosines = context.artifacts.query_links, likeness(context, rows)
+    if not links or cosines is None:
+        return np.ones(len(rows), bool)
+    ties = np.minimum(chances * lifts, 1) * ("suggest" in context.networks)
+    is_akin = cosines.max(1) >= _AKIN - _AKIN_BY_TIE * ties
+    # A phrase for a product or two is often a poor one.
+    is_common = links.sizes[or_unknown(rows, len(links.sizes))] >= _FEW_PRODUCTS
+    found: Array = (is_akin & is_common) | ((chances >= _VERY_LIKELY) & (ties == 1))
     return found
 
 
@@ -81,20 +96,33 @@ def composed(context: Context, rows: Iterable[int], taken: Iterable[int]) -> Ite
     by_words = not context.artifacts.past_queries.are_themes
     beside = int(viewed.sum()) if pool.mapping.from_catalogue else 0
 
+    chosen: list[int] = []
+
     def take(row: int) -> None:
         left_out.update([row], restating if row in restating else ())
         left_out.update(links.same.of(np.array([row])).items.tolist() if links else ())
         phrases.append(_phrase(pool.queries.texts[row]))
+        chosen.append(row)
 
     for row in filter(None, taken):
         take(row)
     for row in rows:
         if row in left_out or not on_offer(context, row, beside):
             continue
+        if _is_short(context) and _is_near(context, row, chosen):
+            continue
         phrase = _phrase(pool.queries.texts[row])
         if not (by_words and any(phrase.endswith(it) or it.endswith(phrase) for it in phrases)):
             take(row)
             yield row
+
+
+def _is_near(context: Context, row: int, others: list[int]) -> bool:
+    """All that follows from a product or two is alike, so there a smaller likeness is too much."""
+    if not (others and (links := context.artifacts.query_links)):
+        return False
+    own, *rest = links.directions(np.array([row, *others]))
+    return bool(max(own @ other for other in rest) >= _NEAR)
 
 
 def _phrase(query: str) -> str:

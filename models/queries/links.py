@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 from scipy import sparse
 
-from maywant.models.core.arrays import Array, Matrix
+from maywant.models.core.arrays import Array, Matrix, or_unknown, unit
 from maywant.models.core.links import Links
 from maywant.models.embeddings.neighbours import Neighbours
 
@@ -25,3 +26,7 @@ class QueryLinks:
         names = self.of_items.targets
         cells = self.of_items.weights, names.values, names.offsets
         return sparse.csc_array(cells, (len(self.sizes), len(names)))
+
+    def directions(self, rows: Array) -> Array:
+        """Of their meanings; 0 for a query that has joined since."""
+        return unit(self.meanings[or_unknown(rows, len(self.sizes))].astype(np.float32))

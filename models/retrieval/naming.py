@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from maywant.models.context import BY_NEWNESS, Context
-from maywant.models.core.arrays import Array, or_unknown, softmax, unit
+from maywant.models.core.arrays import Array, softmax
 from maywant.models.core.links import Links, Votes
 from maywant.models.core.tasks import SEQUENCE_TEMPERATURE
 from maywant.models.retrieval.items import expectation
@@ -48,8 +48,7 @@ def likeness(context: Context, rows: Array) -> Array | None:
     links, titles = context.artifacts.query_links, context.newest_meanings
     if not links or titles is None:
         return None
-    meanings = links.meanings[or_unknown(rows, len(links.sizes))].astype(np.float32)
-    cosines: Array = unit(meanings) @ titles.T
+    cosines: Array = links.directions(rows) @ titles.T
     return cosines
 
 
