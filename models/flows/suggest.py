@@ -13,8 +13,9 @@ from maywant.models.core.arrays import Array, locate, softmax
 from maywant.models.core.clock import VISIT
 from maywant.models.core.keys import mixed
 from maywant.models.features.sets import logits
-from maywant.models.flows.compose import composed, is_likely, is_personal
+from maywant.models.flows.compose import composed
 from maywant.models.flows.explain import explain
+from maywant.models.flows.filler import is_likely, is_personal
 from maywant.models.flows.recommend import finds_items
 from maywant.models.queries.metapath import ReadLists
 from maywant.models.queries.pool import TEXT_WORDS

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Final
 
 import numpy as np
 from scipy import sparse
@@ -10,12 +11,14 @@ from maywant.models.core.arrays import Array, Matrix, or_unknown, unit
 from maywant.models.core.links import Links
 from maywant.models.embeddings.neighbours import Neighbours
 
+NAMES_IT: Final = 0.3  # the weight from which a link says what a product is
+
 
 @dataclass(frozen=True)
 class QueryLinks:
     of_items: Links  # from products: P(q | i) for a searched query, and about 1 for a phrase
     same: Links  # to the queries that mean the same, or find much the same
-    meanings: Matrix  # int8 directions of each one's text and products; without a text model, 0
+    meanings: Matrix  # int8 directions of each one's text and products
     index: Neighbours  # over `meanings`
     sizes: Array  # (queries,) the products that each names
     rebought: Array  # (queries,) the share of its buyers who bought such a thing again
@@ -26,6 +29,11 @@ class QueryLinks:
         names = self.of_items.targets
         cells = self.of_items.weights, names.values, names.offsets
         return sparse.csc_array(cells, (len(self.sizes), len(names)))
+
+    @property
+    def has_meanings(self) -> bool:
+        """Not without a text model, nor where shoppers search by theme."""
+        return bool(self.meanings.mapped.shape[1] > 1)
 
     def directions(self, rows: Array) -> Array:
         """Of their meanings; 0 for a query that has joined since."""

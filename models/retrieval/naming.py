@@ -46,7 +46,7 @@ def named(context: Context) -> Named:
 def likeness(context: Context, rows: Array) -> Array | None:
     """(rows, `Context.newest`): the cosines of their meanings, if the release knows those."""
     links, titles = context.artifacts.query_links, context.newest_meanings
-    if not links or titles is None:
+    if not (links and links.has_meanings) or titles is None:
         return None
     cosines: Array = links.directions(rows) @ titles.T
     return cosines
@@ -55,7 +55,7 @@ def likeness(context: Context, rows: Array) -> Array | None:
 def _alike(context: Context) -> Votes:
     """By text alone, which serves for a product that nobody has touched."""
     links, titles = context.artifacts.query_links, context.newest_meanings
-    if not links or titles is None:
+    if not (links and links.has_meanings) or titles is None:
         return _NO_VOTES
     rows = links.index.nearest(BY_NEWNESS[: len(titles)] @ titles, _MOST_ALIKE)
     cosines = likeness(context, rows)

@@ -105,3 +105,18 @@ def test_queries_are_read_as_shoppers_mean_them(trained):
     assert titles(shop, "icecream")[0] == "Ice Cream"
     assert titles(shop, "travel cup without straw") == others[7:4:-1]
     assert titles(shop, "fix a crack in my wall")[0] == "Wall Repair Patch"
+
+
+def test_a_shop_that_is_searched_by_theme_gives_cards_beside_a_text_model(trained, tmp_path):
+    (tmp_path / "data").mkdir()
+    events = [f"u{n},click,i{n},{('birthday', 'wedding')[n % 2]},2026-05-01" for n in range(120)]
+    header = "user_id,action,item_id,query,timestamp"
+    (tmp_path / "data" / "events.csv").write_text("\n".join([header, *events]))
+    shop = trained([f"Print {n}" for n in range(120)])
+    assert shop.artifacts.past_queries.are_themes and shop.artifacts.text_vectors
+    assert "wedding" not in shop.card("i0")
+
+
+def test_a_few_products_are_enough_for_a_card_of_things_of_a_like_kind(trained):
+    shop = trained(["Wool Scarf", "Wool Gloves", "Wool Hat", "Cordless Drill", "Dog Food"])
+    assert set(shop.card("i0")) == {"gloves", "hat"}
