@@ -27,10 +27,11 @@ def query_links(
     described = pool.described.T.tocsr()
     # A phrase names a product or does not, so only one that is too broad counts for much less.
     described.data = np.minimum(0.3 + 3 * described.data, 0.9 + 0.05 * described.data)
-    names = (by_item * (pool.of_typed.sum(1) > 0)).tocsr().maximum(described).tocsr()
+    is_searched = pool.of_typed.sum(1) > 0
+    names = (by_item * is_searched).tocsr().maximum(described).tocsr()
     meanings = _meanings(pool, meaning)
     index = Neighbours.of(meanings, "SQ8")
-    same = _same_results(pool) + _same_meaning(meanings, index)
+    same = _same_results(pool) + _same_meaning(meanings, index, is_searched)
     return QueryLinks(
         strongest_links([names], _NAMES),
         strongest_links([(same + same.T).astype(np.float32)], _MOST_SAME),
@@ -47,9 +48,12 @@ def _meanings(pool: PoolDraft, meaning: Meaning | None) -> Array:
     return unit(meaning.of_texts(pool.queries.texts) + unit(meaning.of_groups(pool.queries.chosen)))
 
 
-def _same_meaning(meanings: Array, index: Neighbours) -> sparse.csr_array:
+def _same_meaning(meanings: Array, index: Neighbours, is_searched: Array) -> sparse.csr_array:
+    """Between two searched queries their clicks decide: "rally 3" and "rally 4" only look alike."""
     cosines, rows = index.nearest_to_each(meanings, _NEIGHBOURS)
-    own, places = np.nonzero((rows > 0) & (cosines >= _SAME_MEANING))
+    own, places = np.nonzero(
+        (rows > 0) & (cosines >= _SAME_MEANING) & ~(is_searched[:, None] & is_searched[rows])
+    )
     return sparse.csr_array((own >= 0, (own, rows[own, places])), (len(meanings),) * 2)
 
 
