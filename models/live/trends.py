@@ -108,7 +108,10 @@ class Trends:
     @cached_property
     def trending(self) -> Array:
         # Pool queries are in order of use, which decides when nothing has been searched at all.
-        return largest(self.popularity[1:] - 1e-12 * np.arange(1, len(self.pool)), TRENDING) + 1
+        size = len(self.pool)
+        top = largest(self.popularity[1:] - 1e-12 * np.arange(1, size), TRENDING) + 1
+        # No path leads to a query that has joined since, and an approved one may have no counts.
+        return np.append(top, np.setdiff1d(np.arange(size - len(self.newcomers.joined), size), top))
 
     @cached_property
     def _item_shares(self) -> Array:

@@ -118,7 +118,8 @@ def test_a_tap_does_not_lead_back_to_the_product_on_the_screen(gifts):
 def test_a_newcomer_gets_a_card_and_who_has_just_searched_is_told_why_not(gifts):
     reply = gifts.post("suggestions")
     assert (reply["show"], reply["reason"]) == (True, None)
-    assert reply["suggestions"][0]["question"] == "Search for “mug”?"
+    assert [it["source"] for it in reply["suggestions"]] == ["popular"] * 4
+    assert all(it["question"] == f"Search for “{it['query']}”?" for it in reply["suggestions"])
     reply = gifts.post("suggestions", history=[{"action": "search", "query": "teapot"}], fill=True)
     assert not reply["show"] and "just searched" in reply["reason"]
 
