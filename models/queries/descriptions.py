@@ -16,11 +16,16 @@ from maywant.models.text.query_reading import literal
 from maywant.models.text.terms import terms_of
 
 
-def found_by_title(catalogue: Catalogue, query: str) -> Array:
+def holding_every_word(catalogue: Catalogue, query: str) -> Array:
     """Products in stock that hold every word of the query, as typed."""
     probe = literal(query, catalogue.lexicon)
     cover = product_hits(catalogue, probe, catalogue.variants.in_stock).cover
-    rows = np.flatnonzero((cover.min(0) == FULL) & catalogue.offers.in_stock)
+    return np.flatnonzero((cover.min(0) == FULL) & catalogue.offers.in_stock)
+
+
+def found_by_title(catalogue: Catalogue, query: str) -> Array:
+    """Of the products that hold every word, those with the shortest titles."""
+    rows = holding_every_word(catalogue, query)
     shortest = np.argsort(catalogue.lexicon.texts.shape[rows, 0], kind="stable")
     return np.sort(rows[shortest[: 4 * TOP_ITEMS]])
 

@@ -5,11 +5,9 @@ from collections.abc import Iterable
 import numpy as np
 
 from maywant.models.catalogue.products import Catalogue
-from maywant.models.catalogue.search import product_hits
 from maywant.models.core.arrays import Array
 from maywant.models.core.limits import widest_query
-from maywant.models.text.postings import FULL
-from maywant.models.text.query_reading import literal
+from maywant.models.queries.descriptions import holding_every_word
 
 
 def named_share(catalogue: Catalogue, queries: Iterable[str], products: Array) -> float:
@@ -21,6 +19,5 @@ def named_share(catalogue: Catalogue, queries: Iterable[str], products: Array) -
 
 def _named(catalogue: Catalogue, query: str) -> Array:
     """The products that hold all of its words; none if that says too little."""
-    hits = product_hits(catalogue, literal(query, catalogue.lexicon), catalogue.variants.in_stock)
-    found = np.flatnonzero(hits.cover.min(0) == FULL)
+    found = holding_every_word(catalogue, query)
     return found if len(found) <= widest_query(len(catalogue)) else found[:0]
