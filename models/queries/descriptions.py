@@ -27,7 +27,8 @@ def found_by_title(catalogue: Catalogue, query: str) -> Array:
     """Of the products that hold every word, those with the shortest titles."""
     rows = holding_every_word(catalogue, query)
     shortest = np.argsort(catalogue.lexicon.texts.shape[rows, 0], kind="stable")
-    return np.sort(rows[shortest[: 4 * TOP_ITEMS]])
+    found: Array = np.sort(rows[shortest[: 4 * TOP_ITEMS]])
+    return found
 
 
 def describe_queries(
