@@ -1,4 +1,4 @@
-"""Ablations on a shop's log: `python -m benchmarks.ablations suggest|cvr|for_you DATA`.
+"""Ablations on a shop's log: `python -m benchmarks.ablations suggest|cvr|for_you|curve DATA`.
 
 Each variant trains on the oldest four fifths of the events and answers the rest.
 """
@@ -14,6 +14,7 @@ from typing import Any
 import polars as pl
 
 from benchmarks.timing import say
+from maywant.models.core.keys import keys
 from maywant.models.core.tasks import Task
 from maywant.models.settings import Settings
 from maywant.offline.dataset.sources import Sources, gather
@@ -48,14 +49,18 @@ HIERARCHIES = {
     "four levels": ({"levels": 4}, set()),
     "three levels, alpha 20": ({"alpha": 20}, set()),
 }
-
-
 # The tables and the features that are left out.
 LISTS = {
-    "the default": set(),
     "without pre-training": {"next_items", "next_item"},
     "without HiGNN's features": _COMPARING,
 }
+# These need tables of their own: the settings, and the run's options.
+RETRAINED = {
+    "without text vectors": ({"text_model": "none"}, {}),
+    "with one level": ({"levels": 1}, {}),
+    "without Eq. 11 and 12": ({}, {"modulated": False}),
+}
+_LITTLE_HISTORY = 5  # events
 
 
 @dataclass(frozen=True)
@@ -72,11 +77,18 @@ class Trial:
 
 
 @contextmanager
-def trials(task: Task, sources: Sources, settings: Settings) -> Iterator[Callable[..., Trial]]:
+def trials(
+    task: Task,
+    sources: Sources,
+    settings: Settings,
+    trained_share: float = _TRAINED_SHARE,
+    **options: Any,
+) -> Iterator[Callable[..., Trial]]:
     """They share their tables, and each is `without` some tables or features."""
     with tempfile.TemporaryDirectory() as scratch, workers.started() as pool:
-        shares = (*(_TRAINED_SHARE * share for share in pipeline.SNAPSHOTS), _TRAINED_SHARE)
-        run = pipeline.Run(settings, pool, Path(scratch), Progress(quiet=True), snapshots=shares)
+        shares = (*(trained_share * share for share in pipeline.SNAPSHOTS), trained_share)
+        quiet = Progress(quiet=True)
+        run = pipeline.Run(settings, pool, Path(scratch), quiet, snapshots=shares, **options)
         prepared = pipeline.prepare(sources, run)
         corpus, manifest = prepared.corpus, prepared.manifest
         folds = pipeline.snapshots(prepared, run).folds
@@ -131,15 +143,61 @@ def hierarchy(sources: Sources) -> None:
 
 
 def lists(sources: Sources) -> None:
-    reference = None
     print("ndcg@10, with 95% intervals")
     with trials("for_you", sources, Settings()) as trial:
+        given = trial()
+        reference, parts = given.answers(), _little_history(sources, given)
+
+        def compare(name: str, rows: pl.DataFrame) -> None:
+            report(name, rows, reference)
+            for part, cases in parts.items():
+                own = (it.join(cases, ["shopper", "time"], "semi") for it in (rows, reference))
+                report(f"  {len(cases):,} {part}", *(it.sort("shopper", "time") for it in own))
+
+        compare("the default", reference)
         for name, without in LISTS.items():
-            rows = trial(without).answers()
-            report(name, rows, reference := rows if reference is None else reference)
+            compare(name, trial(without).answers())
+    for name, (changed, options) in RETRAINED.items():
+        with trials("for_you", sources, Settings(**changed), **options) as trial:
+            compare(name, trial().answers())
+
+
+def _little_history(sources: Sources, trial: Trial) -> dict[str, pl.DataFrame]:
+    """The cases in which the paper expects the hierarchy to help."""
+    earlier = sources.before(trial.fold.start).events
+
+    def known(column: str) -> pl.Series:
+        return earlier.filter(pl.len().over(column) > _LITTLE_HISTORY)[column].drop_nulls().unique()
+
+    is_known = pl.element().is_in(pl.Series(keys(known("item_id"))).implode())
+    kinds = {
+        "cases of shoppers with little history": ~pl.col("shopper").is_in(
+            known("shopper").implode()
+        ),
+        "cases of items with little history": ~pl.col("items").list.eval(is_known).list.any(),
+    }
+    cases = {name: trial.questions.filter(which) for name, which in kinds.items()}
+    named = pl.col("shopper").cast(pl.String)
+    return {name: it.select(named, "time") for name, it in cases.items() if len(it)}
+
+
+def curve(sources: Sources) -> None:
+    """The same questions, after training on the newest part of the earlier events."""
+    times = sources.events["time"].sort()
+    trained, questions, reference = int(_TRAINED_SHARE * len(times)), None, None
+    print("ndcg@10, with 95% intervals")
+    for count in (trained // 4, trained // 2, trained):
+        events = sources.events.filter(pl.col("time") >= times[trained - count])
+        share = ((events["time"] < times[trained]).sum() + 0.5) / len(events)
+        with trials("for_you", replace(sources, events=events), Settings(), share) as trial:
+            given = trial()
+            questions = given.questions if questions is None else questions
+            rows = replace(given, questions=questions).answers()
+            report(f"{count:,} events", rows, reference := rows if reference is None else reference)
 
 
 if __name__ == "__main__":
     data, _ = read_data(Path(sys.argv[2]), {})
     gathered = gather(data)
-    {"suggest": query_ranker, "cvr": hierarchy, "for_you": lists}[sys.argv[1]](gathered)
+    studies = {"suggest": query_ranker, "cvr": hierarchy, "for_you": lists, "curve": curve}
+    studies[sys.argv[1]](gathered)

@@ -2,11 +2,12 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from maywant.models.core.errors import MaywantError, SettingsError
+from maywant.models.core.limits import MAX_K
 
 if TYPE_CHECKING:
     from maywant.models.settings import Settings
@@ -144,6 +145,28 @@ def report(
     from maywant.commands import report
 
     report.run(home, experiment)
+
+
+@app.command()
+def export(
+    kind: Annotated[
+        Literal["cards", "items", "similar", "together"],
+        typer.Argument(help="Cards or items for shoppers; similar or together for products."),
+    ],
+    output: Annotated[Path, typer.Argument(help="A .csv or .parquet file.")],
+    shoppers: Annotated[
+        Path | None, typer.Option(help="A file of ids or e-mail addresses. By default, everyone.")
+    ] = None,
+    k: Annotated[
+        int | None, typer.Option(min=1, max=MAX_K, help="By default, 4 queries or 10 items.")
+    ] = None,
+    home: HomePath = DEFAULT_HOME,
+    config: Config = None,
+) -> None:
+    """Write a list for every shopper or product, as for e-mails. It records no traffic."""
+    from maywant.commands import export
+
+    export.run(kind, output, home, _settings(config, home), shoppers, k)
 
 
 @app.command()

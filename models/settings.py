@@ -1,5 +1,6 @@
 """Every setting. Each has a default and can be set in maywant.toml or as MAYWANT_*."""
 
+import re
 import tomllib
 from datetime import date
 from pathlib import Path
@@ -60,6 +61,15 @@ class Settings(BaseSettings, ModelSettings):
     redis_prefix: str = Field("maywant", min_length=1, description="The start of our Redis keys.")
     api_key: SecretStr | None = Field(None, description="Generated at the first start if unset.")
     admin_key: SecretStr | None = Field(None, description="Likewise, for the admin routes.")
+    allowed_origins: list[str] = Field([], description="Sites whose pages may call with a token.")
+    anonymous_tokens: bool = Field(False, description="Whether such a page gets one unaided.")
+    token_minutes: float = Field(30, gt=0, le=1_440, description="How long a token holds.")
+    browser_rate: int = Field(300, ge=1, description="Requests a minute, for each shopper.")
+    new_token_rate: int = Field(120, ge=1, description="Tokens a minute, for each address.")
+    trusted_proxies: list[str] = Field(
+        ["127.0.0.1", "10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16"],
+        description="Whose X-Forwarded-For is believed.",
+    )
     question: str = Field("Search for “{query}”?", description="How a suggestion is asked.")
     explore_share: float = Field(0.01, ge=0, le=1, description="The share of cards that explore.")
     journal_limit: int = Field(
@@ -74,6 +84,18 @@ class Settings(BaseSettings, ModelSettings):
     @classmethod
     def _not_a_service_link(cls, port: object) -> object:
         return cls.model_fields["port"].default if _is_service_link(port) else port
+
+    @field_validator("allowed_origins")
+    @classmethod
+    def _as_browsers_send_them(cls, origins: list[str]) -> list[str]:
+        found = [
+            re.sub(r"^(https:.*):443$|^(http:.*):80$", r"\1\2", it.lower().rstrip("/"))
+            for it in origins
+        ]
+        for origin in found:
+            if not re.fullmatch(r"https?://[a-z\d._:\[\]-]+", origin):
+                raise ValueError(f"{origin!r} must be like https://shop.example, with no path or *")
+        return found
 
     def for_model(self) -> ModelSettings:
         return ModelSettings(**{name: getattr(self, name) for name in ModelSettings.model_fields})

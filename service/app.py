@@ -7,16 +7,19 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from starlette.middleware.cors import CORSMiddleware
+from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
 from maywant.models.core.errors import HomeError, NotTrainedError, StoreError
 from maywant.models.settings import Settings
 from maywant.models.storage.home import Home
+from maywant.service.http.browsers import Browsers
 from maywant.service.http.guard import Guard
 from maywant.service.http.keys import load_keys
 from maywant.service.http.lanes import Lanes
 from maywant.service.http.replies import Problem, describe, problem
 from maywant.service.monitoring.logs import log_error
-from maywant.service.routes import admin, answers, experiments, items, pages, status
+from maywant.service.routes import admin, answers, experiments, items, pages, sessions, status
 from maywant.service.worker.components import Components
 from maywant.service.worker.maintenance import Maintenance
 
@@ -46,6 +49,7 @@ def create_app(home: Home, settings: Settings) -> FastAPI:
     )
     for router in (
         answers.router,
+        sessions.router,
         admin.router,
         items.router,
         experiments.router,
@@ -54,7 +58,7 @@ def create_app(home: Home, settings: Settings) -> FastAPI:
     ):
         app.include_router(router)
     app.mount("/static", pages.files)
-    app.add_middleware(Guard, keys=load_keys(home, settings), lanes=Lanes(settings.queue_seconds))
+    _add_guards(app, home, settings)
     app.add_exception_handler(RequestValidationError, _refusing(422, describe))
     app.add_exception_handler(NotTrainedError, _refusing(409, str))
     app.add_exception_handler(StoreError, _refusing(503, str))
@@ -70,6 +74,21 @@ def create_app(home: Home, settings: Settings) -> FastAPI:
 
     app.openapi = with_key  # type: ignore[method-assign]
     return app
+
+
+def _add_guards(app: FastAPI, home: Home, settings: Settings) -> None:
+    """A request meets the last one first."""
+    lanes, browsers = Lanes(settings.queue_seconds), Browsers(settings, home.secret)
+    app.add_middleware(Guard, keys=load_keys(home, settings), lanes=lanes, browsers=browsers)
+    if settings.allowed_origins:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=settings.allowed_origins,
+            allow_methods=["GET", "POST"],
+            allow_headers=["Authorization"],
+            max_age=7_200,
+        )
+        app.add_middleware(ProxyHeadersMiddleware, trusted_hosts=settings.trusted_proxies)
 
 
 def _refusing(

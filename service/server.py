@@ -104,7 +104,7 @@ def _revealed(secret: SecretStr) -> str:
 
 def check_servable(home: Home, settings: Settings) -> None:
     """Say in one line what each worker would otherwise die of."""
-    _check_releases(home)
+    check_releases(home)
     Controls(home).current()
     EventLog(home).position()
     with closing(open_store(home, settings)) as store:
@@ -121,7 +121,7 @@ def check_servable(home: Home, settings: Settings) -> None:
             log("starting without the store", error=str(error))
 
 
-def _check_releases(home: Home) -> None:
+def check_releases(home: Home) -> None:
     problems = []
     for release in reversed(home.registry().activations):
         try:

@@ -21,6 +21,7 @@ from maywant.models.api.replies import (
     ReleaseInfo,
     ShopperExport,
     SuggestionsReply,
+    TokenReply,
     TopicDetail,
     TopicsReply,
 )
@@ -148,6 +149,16 @@ class Routes:
         return Call("GET", f"/v1/topics/{_segment(topic_id)}", TopicDetail)
 
     @route
+    def token(self, user_id: str | None = None) -> Call[TokenReply]:
+        """For that shopper's browser, or for a new anonymous one."""
+        return Call("POST", "/v1/tokens", TokenReply, _given(user_id=user_id))
+
+    @route
+    def merge(self, user_id: str, *, into: str) -> Call[None]:
+        """At log-in: from now on the anonymous id and the account are one shopper."""
+        return Call("POST", "/v1/merges", body={"user_id": user_id, "into": into})
+
+    @route
     def health(self) -> Call[dict[str, str]]:
         return Call("GET", "/healthz", dict[str, str])
 
@@ -206,11 +217,6 @@ class Routes:
     @route
     def delete_rule(self, name: str) -> Call[None]:
         return Call("DELETE", f"/v1/rules/{_segment(name)}")
-
-    @route
-    def merge(self, user_id: str, *, into: str) -> Call[None]:
-        """At log-in: from now on the anonymous id and the account are one shopper."""
-        return Call("POST", "/v1/merges", body={"user_id": user_id, "into": into})
 
     @route
     def export_shopper(self, user_id: str) -> Call[ShopperExport]:

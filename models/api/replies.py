@@ -161,6 +161,13 @@ class EventsReply:
 
 
 @dataclass(slots=True)
+class TokenReply:
+    token: str
+    user_id: str  # as it is stored
+    expires_at: datetime
+
+
+@dataclass(slots=True)
 class ShopperExport:
     user_id: str
     events: list[dict[str, Any]]  # as the log has them

@@ -132,3 +132,9 @@ class MergeRequest(Request):
 
     user_id: Id = Field(description="The anonymous shopper.")
     into: Id = Field(description="Their account.")
+
+
+class TokenRequest(Request):
+    model_config = _example(user_id="ada")
+
+    user_id: Id | None = Field(None, description="Without it, a new anonymous shopper.")

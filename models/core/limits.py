@@ -26,3 +26,6 @@ MAX_RULES: Final = 1_000
 def widest_query(products: int) -> float:
     """How many of a catalogue's products a suggestion can name and still narrow it down."""
     return max(0.02 * products, 70)
+
+
+MAX_BROWSER_EVENTS: Final = 100

@@ -21,8 +21,9 @@ class Rows:
     def events(self, since: int) -> pl.LazyFrame:
         """The store drops retries for a day only, so an `event_id` can be in the log twice."""
         events = self._kept().filter(pl.col("action") != CARD, pl.col("time") >= since)
+        events = events.remove("unverified")
         # Only the hashes are held in memory; the events themselves stream.
-        ids = events.select("row", pl.col("event_id").hash())
+        ids = events.select("row", pl.struct("event_id", "item_id").hash())
         repeats = ids.remove(pl.col("event_id").is_first_distinct()).collect()["row"]
         once = events.remove(pl.col("row").is_in(repeats.implode()))
         return once.with_columns(impressions=pl.col("item_ids").list.len())

@@ -1,6 +1,6 @@
 """A home of format 1, which kept its controls in controls.jsonl and its registry in releases.json.
 
-Its log, its store, keys.json and source.json are read as they are.
+Its store, keys.json and source.json are read as they are, and so is a log without addresses.
 """
 
 from collections.abc import Iterable
@@ -20,7 +20,9 @@ from maywant.models.catalogue.updates import PRESENT, ItemChanges, with_rows_app
 from maywant.models.controls.experiments import insert_experiment
 from maywant.models.controls.item_updates import write_changes
 from maywant.models.core.errors import HomeError
+from maywant.models.core.keys import key
 from maywant.models.migrations import format_1_releases
+from maywant.models.migrations.format_1_addresses import Addresses
 from maywant.models.migrations.format_1_experiments import stored_experiments
 from maywant.models.migrations.staging import Staging
 from maywant.models.storage import schema
@@ -61,8 +63,12 @@ def stage(home: Home, staging: Staging) -> None:
     controls = _Controls.read(home.path / _CONTROLS)
     for name in (_CONTROLS, _REGISTRY):
         staging.draft(home.path / name).write_bytes(_MARKER)
+    addresses = Addresses(home)
     for release in registry.releases:
-        format_1_releases.stage(home.release_folder(release.id), staging)
+        format_1_releases.stage(home.release_folder(release.id), staging, addresses)
+    addresses.stage_log(staging)
+    for address, hashed in addresses.hashes.items():
+        controls.apply({"kind": "merge", "shopper": key(address), "into": key(hashed)})
     tests = list(stored_experiments(EventLog(home), controls.experiment))
     database = Database(staging.draft(home.database_file), partial(home.lock, "staged"))
     with database.writing() as connection:

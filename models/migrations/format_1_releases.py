@@ -11,6 +11,7 @@ from maywant.models.artifacts import TABLES
 from maywant.models.core.tasks import Task
 from maywant.models.features.contract import FeatureUse
 from maywant.models.features.sets import FEATURES
+from maywant.models.migrations.format_1_addresses import Addresses
 from maywant.models.migrations.format_1_tables import rebuilt
 from maywant.models.migrations.staging import Staging
 from maywant.models.releases.manifest import MANIFEST, SEAL, Manifest, checksum, checksums
@@ -42,14 +43,14 @@ _FEATURES: dict[Task, str] = {
 }
 
 
-def stage(folder: Path, staging: Staging) -> None:
+def stage(folder: Path, staging: Staging, addresses: Addresses) -> None:
     """A damaged release stays as it is, and is refused as before."""
     if not (old := _verified_manifest(folder)):
         return
     sums = {_new_name(name): digest for name, digest in old["checksums"].items()}
     for source, target in _MOVED.items():
         staging.move(folder / source, folder / target)
-    for place, table in rebuilt(folder).items():
+    for place, table in (rebuilt(folder) | addresses.in_release(folder)).items():
         sums = _with_table(folder, place, table, sums, staging)
     tasks = [task for task in _FEATURES if f"networks/{task}.onnx" in sums]
     for task in tasks:

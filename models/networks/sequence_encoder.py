@@ -18,14 +18,15 @@ _DROPOUT, _SKIP = 0.2, 0.3
 class SequenceEncoder(nn.Module):
     scales: Tensor
 
-    def __init__(self) -> None:
+    def __init__(self, modulated: bool = True) -> None:
+        """Unless `modulated`, Eq. 11 and 12 leave the states as they are: an ablation."""
         super().__init__()
         self.register_buffer("scales", torch.tensor(_HOURS))
         self.norm = nn.LayerNorm(UNITS)
         self.action = nn.Linear(ITEM_ACTIONS + len(_HOURS), UNITS, bias=False)
         self.recurrence = nn.GRU(UNITS, UNITS, batch_first=True)
-        self.action_matrices = nn.Parameter(torch.eye(UNITS).repeat(ITEM_ACTIONS, 1))
-        self.epsilon = nn.Parameter(torch.tensor(-0.1))
+        self.action_matrices = nn.Parameter(torch.eye(UNITS).repeat(ITEM_ACTIONS, 1), modulated)
+        self.epsilon = nn.Parameter(torch.tensor(-0.1 * modulated), modulated)
         self.attend = nn.Linear(UNITS, UNITS)
         self.waiting = nn.Linear(len(_HOURS), 2 * UNITS)
         for parameter in (*self.attend.parameters(), *self.waiting.parameters()):

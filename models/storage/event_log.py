@@ -18,7 +18,7 @@ from maywant.models.storage.documents import check_format
 from maywant.models.storage.files import replacing
 from maywant.models.storage.home import Home
 
-FORMAT: Final = 2  # 1 had no quantity
+FORMAT: Final = 2  # 1 had neither `quantity` nor `unverified`
 CARD: Final = "card"
 ROWS: Final = pl.Schema(
     {
@@ -34,6 +34,7 @@ ROWS: Final = pl.Schema(
         "value": pl.Float64(),
         "quantity": pl.Float64(),
         "item_ids": pl.List(pl.String),
+        "unverified": pl.Boolean(),  # an order that only a browser reported
         # Of a card:
         "queries": pl.List(pl.String),
         "probabilities": pl.List(pl.Float64),
@@ -97,6 +98,9 @@ class EventLog:
             _scanning([part for part in self._parts() if part.last >= after]) as rows,
         ):
             yield rows
+
+    def files(self) -> list[Path]:
+        return [part.path for part in self._parts()]
 
     def append(self, rows: pl.DataFrame, first: int, last: int) -> None:
         with self.home.lock("log"):

@@ -1,5 +1,6 @@
 """HOME: the folder with everything that must outlive the store."""
 
+import secrets
 import shutil
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -10,7 +11,12 @@ from pathlib import Path
 from filelock import FileLock
 
 from maywant.models.storage.database import Database
+from maywant.models.storage.documents import Document
 from maywant.models.storage.registry import Registry
+
+
+class _Secret(Document):
+    secret: str
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,15 @@ class Home:
     @property
     def keys_file(self) -> Path:
         return self.path / "keys.json"
+
+    @cached_property
+    def secret(self) -> bytes:
+        """It hashes e-mail addresses and signs tokens. Created at its first use."""
+        path = self.path / "secret.json"
+        with self.lock("secret"):
+            if not path.exists():
+                _Secret(secret=secrets.token_hex(32)).write(path, mode=0o600)
+        return _Secret.read(path).secret.encode()
 
     def release_folder(self, release: str) -> Path:
         return self.path / "releases" / release

@@ -1,6 +1,9 @@
 """Times, from typed columns, epoch numbers and the usual spellings, in files and over HTTP."""
 
+import re
+from datetime import datetime
 from typing import Final
+from zoneinfo import ZoneInfo
 
 import polars as pl
 
@@ -82,12 +85,24 @@ def _as_set(text: pl.Series, form: str, zone: str) -> pl.Series:
         seconds = ((days - _EXCEL_DAYS_TO_1970) * 86_400).round()
         local = (seconds * 1e6).cast(pl.Int64, strict=False).cast(pl.Datetime("us"))
         return _in_utc(local, zone)
+    form = form.replace(".%f", "%.f")  # in Python's spelling, Polars reads nanoseconds
+    if "%Z" in form:
+        text, form = _with_offsets(text, zone), form.replace("%Z", "%z")
     try:
         if any(clock in form for clock in ("%H", "%I", "%T", "%R")):
             return _first_fit(text, [form], zone)
         return _first_fit(_tidy(text), _with_clocks([form]), zone)
     except pl.exceptions.PolarsError as error:
         raise SettingsError(f"data.events.date_format is {form!r}: {error}") from None
+
+
+def _with_offsets(text: pl.Series, zone: str) -> pl.Series:
+    """CST and IST each name several zones, so only UTC and the names of `zone` itself are read."""
+    seasons = (datetime(2024, month, 1, tzinfo=ZoneInfo(zone)) for month in (1, 7))
+    offsets = {"UTC": "+0000", "GMT": "+0000"} | {f"{it:%Z}": f"{it:%z}" for it in seasons}
+    for name, offset in offsets.items():
+        text = text.str.replace(rf"\b{re.escape(name)}\b", offset)
+    return text
 
 
 def _spelled(column: pl.Series, rows: pl.Series, zone: str) -> pl.Series:

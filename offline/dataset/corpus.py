@@ -23,6 +23,17 @@ from maywant.models.text.normalization import display, query_key
 from maywant.offline.dataset.sources import Sources, with_keys
 
 _MOST_SHOWN = 50
+_COLUMNS = (
+    "time",
+    "shopper",
+    "action",
+    "item",
+    "query",
+    "tapped",
+    "variant",
+    "item_key",
+    "wording",
+)
 
 
 @dataclass(frozen=True)
@@ -32,6 +43,7 @@ class Corpus:
     # Oldest first: shopper, time, action, item and variant (rows), item_key, query (key), wording
     # and tapped.
     events: pl.DataFrame
+    unverified: pl.DataFrame  # likewise: purchases that count for their shopper alone
     wordings: list[str]  # queries as a card would show them
     results: pl.DataFrame  # shopper, time, query, shown (item keys) of each search that has them
     cards: pl.DataFrame  # shopper, time, queries (keys), explored, tap (a key or 0) of those shown
@@ -79,13 +91,12 @@ def encode(sources: Sources, language: str = "english") -> Corpus:
         wording=wording.cast(pl.Int32),
         tapped=pl.col("request_id").is_not_null() & (action != SHOWN),
     ).with_columns(query=pl.lit(spellings).gather(pl.col("wording")))
-    table = events.select(
-        "time", "shopper", "action", "item", "query", "tapped", "variant", "item_key", "wording"
-    )
+    table = events.select(*_COLUMNS, "unverified").sort(_COLUMNS)
     return Corpus(
         catalogue,
         products,
-        table.sort(table.columns),
+        table.remove("unverified").drop("unverified"),
+        table.filter("unverified").drop("unverified"),
         wordings,
         _results(events),
         _cards(sources.cards, events),
@@ -116,7 +127,8 @@ def shoppers_of(corpus: Corpus, sources: Sources) -> Shoppers:
     named = named.group_by("shopper").agg(pl.col("user_id").max()).filter(pl.col("shopper") != 0)
     named = named.sort("shopper")
     vocabulary = Vocabulary.of(named["shopper"].to_numpy(), np.arange(1, len(named) + 1))
-    activity = activity_of(corpus.events.sort("shopper", maintain_order=True))
+    own = corpus.events.merge_sorted(corpus.unverified, "time")
+    activity = activity_of(own.sort("shopper", maintain_order=True))
     starts = activity["shopper"].searchsorted(named["shopper"].to_numpy())
     offsets = np.concatenate([[0], starts, [len(activity)]])
     offsets[0] = offsets[1]

@@ -8,6 +8,7 @@ from maywant.models.text.normalization import query_key
 
 _SAME_EVENT_WITHIN = MINUTE
 _WHOLE_SHARE = 0.5  # of the log's rows, that the files must have to stand for a time
+_IDENTITY = pl.struct("event_id", "item_id").hash()  # the lines of an order may share an id
 _DAY = (pl.col("time") // DAY).alias("day")
 
 
@@ -15,14 +16,16 @@ def combined(files: pl.DataFrame, logged: pl.DataFrame) -> pl.DataFrame:
     """For the times and the actions that the files cover they win, but not over a card's events."""
     if logged.is_empty():
         return files
-    logged = logged.filter(pl.col("event_id").is_first_distinct()).with_columns(_DAY)
+    logged = logged.filter(_IDENTITY.is_first_distinct()).with_columns(_DAY)
     logged = logged.join(_windows(files, logged), ["action", "day"], "left", maintain_order="left")
     inside = pl.col("time").is_between("start", "end").fill_null(False)
     covered = inside & (pl.col("rows") >= _WHOLE_SHARE * inside.sum().over("action", "day"))
-    in_files = pl.col("event_id").is_in(files["event_id"].drop_nulls().implode())
+    named = files.drop_nulls("event_id").select(_IDENTITY).to_series()
+    in_files = _IDENTITY.is_in(named.implode())
     from_a_card = pl.col("request_id").is_not_null()
     kept = logged.filter(from_a_card | ~(covered | in_files))
-    files = files.join(kept.filter(from_a_card), on="event_id", how="anti")
+    same = ["event_id", "item_id"]
+    files = files.join(kept.filter(from_a_card), on=same, how="anti", nulls_equal=True)
     maybe_in_files = kept.filter(from_a_card | pl.col("rows").is_not_null()).select(files.columns)
     return pl.concat([_without_matches(files, maybe_in_files), kept.select(files.columns)])
 

@@ -10,11 +10,13 @@ from maywant.models.controls.identities import Identities, account, deleted_at, 
 from maywant.models.core import clock
 from maywant.models.core.actions import ACTIONS, UNDOING
 from maywant.models.core.keys import keys
+from maywant.models.core.pseudonyms import ADDRESS, Pseudonyms
 from maywant.models.storage.event_log import CARD, ROWS
 from maywant.offline.dataset.overlap import combined
 from maywant.offline.reading.schema import EVENTS, ITEMS, ShopData
 
-_COLUMNS = [name for name in EVENTS if name != "timestamp"] + ["time", "shopper"]
+_COLUMNS = [name for name in EVENTS if name != "timestamp"] + ["time", "shopper", "unverified"]
+_FOR_A_TRIAL = Pseudonyms()  # where nothing is kept
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,7 @@ class Sources:
     items: pl.DataFrame
     has_catalogue: bool  # else every item that an event names is on sale
     now_listed: list[str]  # items that an update added, and that the files list now
-    events: pl.DataFrame  # EVENTS, with `time` in microseconds and the `shopper`'s key
+    events: pl.DataFrame  # EVENTS, with `time` in microseconds, `shopper` and `unverified`
     users: pl.DataFrame  # with the `shopper`'s key
     cards: pl.DataFrame  # as the log has them
     position: int
@@ -48,21 +50,21 @@ def gather(
     identities: Identities | None = None,
     updates: Iterable[ItemChanges] = (),
     catalogue_since: int = 0,
+    pseudonyms: Pseudonyms = _FOR_A_TRIAL,
 ) -> Sources:
     log, identities = ROWS.to_frame() if log is None else log, identities or Identities()
-    files = with_keys(data.events, "user_id", "shopper").with_columns(
-        time=pl.col("timestamp").dt.epoch("us")
+    files = data.events.with_columns(
+        time=pl.col("timestamp").dt.epoch("us"), unverified=pl.lit(None, pl.Boolean)
     )
     in_time = files.remove(pl.col("time") > clock.now() + clock.DRIFT)
-    deletion, kept = deleted_at(identities.deletions), log.remove(is_deleted(identities.deletions))
+    kept = log.remove(is_deleted(identities.deletions))
     is_ahead = pl.col("time") > pl.col("position") + clock.DRIFT
     kept = kept.with_columns(time=pl.when(is_ahead).then("position").otherwise("time"))
     logged = kept.filter(pl.col("action") != CARD).with_columns(
         pl.col("action").cast(pl.Enum(ACTIONS))
     )
-    events = combined(
-        _teaching(in_time.filter((pl.col("time") > deletion).fill_null(True))), _teaching(logged)
-    )
+    exported = _by_shopper(in_time, pl.col("time"), identities, pseudonyms)
+    events = combined(_teaching(exported), _teaching(logged))
     owner = account(identities.merges).alias("shopper")
     items, now_listed = _updated(data.items, updates, catalogue_since)
     return Sources(
@@ -70,12 +72,31 @@ def gather(
         has_catalogue=not data.items.is_empty(),
         now_listed=now_listed,
         events=events.with_columns(owner, pl.when(owner == pl.col("shopper")).then("user_id")),
-        users=with_keys(data.users, "user_id", "shopper").filter(deletion.is_null()),
+        users=_by_shopper(data.users, pl.lit(-1), identities, pseudonyms).unique(
+            "shopper", keep="last", maintain_order=True
+        ),
         cards=kept.filter(pl.col("action") == CARD).with_columns(owner),
         position=log.select(pl.col("position").max().fill_null(0)).item(),
         catalogue_since=catalogue_since,
         future_events=len(files) - len(in_time),
     )
+
+
+def _by_shopper(
+    rows: pl.DataFrame, time: pl.Expr, identities: Identities, pseudonyms: Pseudonyms
+) -> pl.DataFrame:
+    """With keys and without addresses. A deletion holds under an address and under its hash."""
+
+    def undeleted(rows: pl.DataFrame) -> pl.DataFrame:
+        return with_keys(rows, "user_id", "shopper").remove(
+            time <= deleted_at(identities.deletions)
+        )
+
+    ids, rows = rows["user_id"].unique(), undeleted(rows)
+    if (addresses := ids.filter(ids.str.contains(ADDRESS))).is_empty():
+        return rows
+    hashed = pl.col("user_id").replace(addresses, [pseudonyms(it) for it in addresses])
+    return undeleted(rows.with_columns(hashed))
 
 
 def _teaching(events: pl.DataFrame) -> pl.DataFrame:

@@ -66,6 +66,7 @@ class SequenceJob:
     table: Array  # (items, SEQUENCE_UNITS) what each item has beyond those
     actions: int  # how many to learn from, repeats included
     seed: int
+    modulated: bool = True  # by Eq. 11 and 12
 
 
 @dataclass(frozen=True)

@@ -32,9 +32,9 @@ class Batch(NamedTuple):
 class Model(nn.Module):
     """An item is a linear map of its content, plus a vector of its own that starts at zero."""
 
-    def __init__(self, features: int) -> None:
+    def __init__(self, features: int, modulated: bool) -> None:
         super().__init__()
-        self.encoder = SequenceEncoder()
+        self.encoder = SequenceEncoder(modulated)
         self.from_content = nn.Linear(features, SEQUENCE_UNITS)
 
 
@@ -52,7 +52,7 @@ class Learner:
     def __init__(self, job: SequenceJob) -> None:
         self._job, self._device = job, prepare(job.seed, threads=HALF_THE_CORES)
         self.random = np.random.default_rng([job.seed, len(job.histories.items)])
-        self.model = Model(job.content.shape[1]).to(self._device)
+        self.model = Model(job.content.shape[1], job.modulated).to(self._device)
         if job.weights:
             self.model.load_state_dict({k: torch.tensor(v) for k, v in job.weights.items()})
         self.table = torch.tensor(job.table, device=self._device, requires_grad=True)

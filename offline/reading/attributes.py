@@ -42,7 +42,7 @@ def _cleaned(column: pl.Series) -> pl.Series:
 
 
 def _is_listing(text: str) -> bool:
-    return text in ("{}", "[]") or any(_pairs(text))
+    return text in ("{}", "[]") or any(named_values(text))
 
 
 def _stored(row: dict[str, str | None]) -> str:
@@ -50,7 +50,7 @@ def _stored(row: dict[str, str | None]) -> str:
     for column, text in row.items():
         if text:
             own = [(column.removeprefix(PREFIX), _parsed(text))]
-            for name, value in _pairs(text) if column == "attributes" else own:
+            for name, value in named_values(text) if column == "attributes" else own:
                 found.setdefault(name[:MAX_ID_LENGTH], []).extend(_texts(value))
     return stored_attributes(dict([*found.items()][:MAX_ATTRIBUTES]))
 
@@ -62,7 +62,7 @@ def _parsed(text: str) -> Any:
     return text
 
 
-def _pairs(text: str) -> Iterator[tuple[str, Any]]:
+def named_values(text: str) -> Iterator[tuple[str, Any]]:
     """Of an object, of a list of objects with a name and a value, or of `size=M, color=red`."""
     parsed = _parsed(text)
     if isinstance(parsed, dict):

@@ -6,6 +6,7 @@ import polars as pl
 
 from maywant.offline.reading import attributes, values
 from maywant.offline.reading.import_report import PLACE, ImportReport
+from maywant.offline.reading.joining import OTHER_IDS
 from maywant.offline.reading.mapping import DESCRIPTIONS
 from maywant.offline.reading.schema import ITEMS
 from maywant.offline.reading.sources import Batch
@@ -40,10 +41,12 @@ def newest_rows(frame: pl.DataFrame, key: str, report: ImportReport) -> pl.DataF
 
 
 def check_items(batches: list[Batch], report: ImportReport) -> pl.DataFrame:
+    """ITEMS, and OTHER_IDS where a platform's export has them."""
     if not batches:
         return pl.DataFrame(schema=ITEMS)
-    items = pl.concat([_typed(batch, report) for batch in batches], how="diagonal")
-    return conform(newest_rows(items, "item_id", report), ITEMS)
+    items = pl.concat([_typed(batch, report) for batch in batches], how="diagonal_relaxed")
+    items = newest_rows(items, "item_id", report)
+    return conform(items, ITEMS).with_columns(items.select(pl.col(f"^{OTHER_IDS}$")))
 
 
 def _typed(batch: Batch, report: ImportReport) -> pl.DataFrame:

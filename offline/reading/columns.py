@@ -7,11 +7,13 @@ import polars as pl
 from maywant.models.core.errors import DataError
 from maywant.offline.reading import attributes
 from maywant.offline.reading.delimited import OVERFLOW
+from maywant.offline.reading.guesses import guess_columns
 from maywant.offline.reading.import_report import PLACE, ROW, ImportReport, quoted
 from maywant.offline.reading.loading import File
 from maywant.offline.reading.mapping import EventSource, ItemSource, Source
 from maywant.offline.reading.names import squeeze
-from maywant.offline.reading.proposal import guess_columns, propose, propose_columns
+from maywant.offline.reading.proposal import propose, propose_columns
+from maywant.offline.reading.values import shopper_ids
 
 _FOOTER: Final = r"(?i)^\s*((grand )?(totals?|sum):?|\(\d+ rows?( affected)?\)|[^\w\s]+)\s*$"
 
@@ -40,14 +42,14 @@ def our_columns(frame: pl.DataFrame, file: File, report: ImportReport) -> pl.Dat
         raise DataError(
             f"{file.name} has no column for {', '.join(missing)}. Its columns are "
             f"{', '.join(map(quoted, theirs[:30]))}. Check this guess and put it in "
-            f"maywant.toml:\n\n{propose(source.table, frame, found, source.files)}"
+            f"maywant.toml:\n\n{propose(source.table, frame, found, source.files, file.name)}"
         )
     if not source.fields:
         found |= _features([name for name in theirs if name not in found.values()], found)
     else:
         found = {ours: name for ours, name in found.items() if _is_usable(frame[name], ours)}
-        found |= _attributes(theirs, found, file)
-        _note_unread(theirs, found, source, report)
+        found |= _attributes(theirs, found, file) | _sessions(frame, found)
+        _note_unread(frame.select(frame[it] for it in theirs), found, source, report)
     # Not pl.col, which takes a name like ^a$ for a pattern.
     columns = [_flat(frame[name].alias(ours), file) for ours, name in found.items()]
     return frame.select(PLACE).with_columns(columns)
@@ -56,6 +58,14 @@ def our_columns(frame: pl.DataFrame, file: File, report: ImportReport) -> pl.Dat
 def _is_usable(column: pl.Series, ours: str) -> bool:
     """An export's `description` or `url` may be an object, which is no reason to refuse it."""
     return ours not in ("description", "url", "barcode") or not column.dtype.is_nested()
+
+
+def _sessions(frame: pl.DataFrame, found: dict[str, str]) -> dict[str, str]:
+    """A visit's id tells apart the shoppers who have no other."""
+    names = [name for name in frame.columns if squeeze(name) == "sessionid"]
+    if not names or names[0] in found.values() or "device_id" in found or "timestamp" not in found:
+        return {}
+    return {"device_id": names[0]} if shopper_ids(frame[found["user_id"]]).has_nulls() else {}
 
 
 def _attributes(theirs: list[str], found: dict[str, str], file: File) -> dict[str, str]:
@@ -72,7 +82,7 @@ def _attributes(theirs: list[str], found: dict[str, str], file: File) -> dict[st
 
 
 def _note_unread(
-    theirs: list[str], found: dict[str, str], source: Source, report: ImportReport
+    theirs: pl.DataFrame, found: dict[str, str], source: Source, report: ImportReport
 ) -> None:
     guesses = guess_columns(source.fields, theirs, found)
     for ours, name in guesses.items():
@@ -81,7 +91,7 @@ def _note_unread(
     if guesses:
         more = propose_columns({**source.columns, **guesses})
         report.proposals.append(f"[data.{source.table}]\n{more}")
-    unread = [name for name in theirs if name not in {*found.values(), *guesses.values()}]
+    unread = [name for name in theirs.columns if name not in {*found.values(), *guesses.values()}]
     report.unread_columns.setdefault(source.table, {}).update(dict.fromkeys(unread))
 
 

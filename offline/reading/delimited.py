@@ -50,6 +50,10 @@ def read_delimited(data: bytes, source: Source) -> pl.DataFrame:
     return frame.rename(dict(zip(own, _distinct(cells), strict=True)))
 
 
+def column_names(head: str, source: Source) -> list[str]:
+    return _layout(head.split("\n")[:_HEAD_LINES], source)[2]
+
+
 def _layout(lines: list[str], source: Source) -> tuple[str, int, list[str]]:
     """The separator, and the number and cells of the table's first line."""
     known = known_names(source) if source.has_header else set()

@@ -10,7 +10,10 @@ from maywant.offline.reading.mapping import Source
 PARQUET: Final = (".parquet", ".pq")
 DELIMITED: Final = (".csv", ".tsv", ".tab", ".txt")
 JSON: Final = (".jsonl", ".ndjson", ".json")
-_READABLE: Final = (*PARQUET, *DELIMITED, *JSON, ".xml")
+WORKBOOK: Final = ".xlsx"
+_READABLE: Final = (*PARQUET, *DELIMITED, *JSON, ".xml", WORKBOOK)
+_UNREADABLE: Final = (".xls", ".ods", ".zip", ".zst", ".bz2", ".avro", ".orc")
+_GA4_DAY: Final = re.compile(r"events_(|fresh_|intraday_)(\d{8})")  # the most complete first
 _NAMES: Final = {"items": "items", "events": "events|ubi_events|ubi_queries", "users": "users"}
 
 
@@ -41,14 +44,21 @@ def find_files(folder: Path, sources: list[Source]) -> list[tuple[Source, list[P
 
 
 def unread_files(folder: Path, read: set[Path]) -> list[Path]:
-    """The files at the top of the folder that look like data but belong to no source."""
-    kinds = (*_READABLE, ".xlsx", ".xls", ".zip", ".zst", ".bz2", ".avro")
-    files = (path for path in sorted(folder.iterdir()) if _is_visible_file(path))
-    return [path for path in files if path not in read and suffix(path) in kinds]
+    """The files at the top, or in a table's folder, that look like data but are not read."""
+    inside = (path for table in _NAMES for path in _inside(folder / table))
+    visible = filter(_is_visible_file, [*sorted(folder.iterdir()), *inside])
+    files = (it for it in visible if it not in read and not _GA4_DAY.match(it.name))
+    return [path for path in files if is_readable(path) or suffix(path) in _UNREADABLE]
 
 
 def is_readable(path: Path) -> bool:
-    return suffix(path) in _READABLE
+    """Segment's archives are named like 1710408600.2a4f.gz."""
+    is_an_archive = path.suffix.lower() == ".gz" and suffix(path) not in (
+        *_UNREADABLE,
+        ".tar",
+        ".sql",
+    )
+    return suffix(path) in _READABLE or is_an_archive
 
 
 def _stem(path: Path) -> str:
@@ -84,12 +94,15 @@ def _by_table_name(folder: Path, table: str) -> list[Path]:
     name = re.compile(rf"({_NAMES[table]})(?![a-z])", re.IGNORECASE)
     entries = (entry for entry in sorted(folder.iterdir()) if name.match(entry.name))
     paths = (path for entry in entries for path in _inside(entry))
-    return [path for path in paths if _is_visible_file(path) and is_readable(path)]
+    found = [path for path in paths if _is_visible_file(path) and is_readable(path)]
+    # A workbook beside a file of its name is what that was saved from.
+    saved = {it.parent / _stem(it) for it in found if suffix(it) != WORKBOOK}
+    return [it for it in found if suffix(it) != WORKBOOK or it.parent / _stem(it) not in saved]
 
 
 def _refuse_copies(folder: Path, source: Source, paths: list[Path]) -> None:
     seen: dict[Path, Path] = {}
-    for path in filter(is_readable, paths):
+    for path in (it for it in paths if suffix(it) in _READABLE):
         twin = seen.setdefault(path.parent / _stem(path), path)
         if twin != path:
             raise DataError(
@@ -99,7 +112,7 @@ def _refuse_copies(folder: Path, source: Source, paths: list[Path]) -> None:
 
 
 def _without_superseded_days(paths: list[Path]) -> list[Path]:
-    """GA4 repeats a day's streamed table in its daily one."""
-    days = {day for path in paths for day in re.findall(r"^events_(\d{8})", path.name)}
-    superseded = tuple(f"events_intraday_{day}" for day in days)
-    return [path for path in paths if not path.name.startswith(superseded)]
+    """GA4 exports a day up to three times: as it streams, as a fresh table, and complete."""
+    named = {path: found.groups() for path in paths if (found := _GA4_DAY.match(path.name))}
+    best = {day: kind for kind, day in sorted(named.values(), reverse=True)}
+    return [it for it in paths if it not in named or best[named[it][1]] == named[it][0]]

@@ -8,7 +8,7 @@ from maywant.models.core.actions import UNDOING
 from maywant.models.core.errors import DataError
 from maywant.models.core.limits import MAX_QUERY_LENGTH
 from maywant.models.text.times import TIME
-from maywant.offline.reading import links, values
+from maywant.offline.reading import links, orders, values
 from maywant.offline.reading.actions import with_actions
 from maywant.offline.reading.catalogue import CLEANERS, conform, derive_items, sightings
 from maywant.offline.reading.formats.ga4 import GA4
@@ -20,7 +20,8 @@ from maywant.offline.reading.times import with_times
 
 _CLEANERS: Final = {
     **CLEANERS,
-    **dict.fromkeys(("user_id", "device_id", "event_id", "request_id", "query_id"), values.ids),
+    **dict.fromkeys(("user_id", "device_id"), values.shopper_ids),
+    **dict.fromkeys(("event_id", "request_id", "query_id"), values.ids),
     "query": values.text,
     "page_title": values.label,
     "item_ids": values.id_lists,
@@ -50,8 +51,10 @@ def check_events(
     events = links.with_queries(links.with_page_items(events, items))
     events = _identified(events, max_anonymous_share, report)
     events = _complete(_with_searches(events), report)
+    events = orders.purchases(events, report)
     if "event_id" in events:
-        repeated = pl.col("event_id").is_not_null() & ~pl.col("event_id").is_first_distinct()
+        same = pl.struct("event_id", _column(events, "item_id").alias("item_id"))
+        repeated = pl.col("event_id").is_not_null() & ~same.is_first_distinct()
         events = report.exclude(events, repeated, "an earlier row has the event_id", "event_id")
     events = links.without_precursors(events, report)
     if events.is_empty() and any(batch.frame.height for batch in batches):
@@ -93,7 +96,7 @@ def _typed(frame: pl.DataFrame, batch: Batch, report: ImportReport) -> pl.DataFr
         values.numbers(frame, name, source, report) for name in _AMOUNTS if name in frame
     )
     quantity, price, value = (_column(frame, name, pl.Float64()) for name in _AMOUNTS)
-    if "quantity" in frame or "value" in frame:
+    if ("quantity" in frame or "value" in frame) and "cancelled" not in frame:
         undone = pl.col("action").is_in(list(UNDOING)) & ((quantity <= 0) | (value < 0))
         show = "quantity" if "quantity" in frame else "value"
         frame = report.exclude(frame, undone, "a return, or a quantity of zero", show)

@@ -2,22 +2,28 @@
 
 import gzip
 import json
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import IO, Any
 from xml.etree.ElementTree import ParseError
 
 import polars as pl
+from fastexcel import FastExcelError
 
 from maywant.models.core.errors import DataError
-from maywant.offline.reading.delimited import read_delimited
-from maywant.offline.reading.discovery import DELIMITED, JSON, PARQUET, suffix
+from maywant.offline.reading.delimited import column_names, read_delimited
+from maywant.offline.reading.discovery import DELIMITED, JSON, PARQUET, WORKBOOK, suffix
 from maywant.offline.reading.formats.merchant import read_xml
 from maywant.offline.reading.import_report import ROW, quoted
 from maywant.offline.reading.mapping import Source
+from maywant.offline.reading.workbooks import workbook_as_csv
+
+_HEAD = 2**16  # characters
 
 
 @dataclass
@@ -25,6 +31,7 @@ class File:
     path: Path
     name: str
     source: Source
+    is_mapped: bool = True  # false while it belongs to no table
 
     def keys(self) -> list[str]:
         """The top-level names of a Parquet file or of the first JSON line, to tell its format."""
@@ -45,19 +52,41 @@ class File:
                 kept = [name for name in scan.collect_schema() if not schema or name in schema]
                 return scan.select(kept).with_row_index(ROW, 1).collect()
             if suffix(self.path) == ".xml":
-                with (gzip.open if self._is_gzip() else open)(self.path, "rb") as stream:
-                    return read_xml(stream.read()).with_row_index(ROW, 1)
+                return self._read_xml().with_row_index(ROW, 1)
             if not self._data or self._data.isspace():
                 return pl.DataFrame(schema={ROW: pl.UInt32})
             if self._is_json():
                 return self._read_json(schema)
             return read_delimited(self._data, self.source)
 
-    def _is_gzip(self) -> bool:
-        return self.path.suffix.lower() == ".gz"
+    def header(self) -> list[str]:
+        """A table's column names, at little cost however long it is."""
+        if suffix(self.path) not in DELIMITED:
+            return self.read().columns if suffix(self.path) == WORKBOOK else self.keys()
+        with self._errors(), self._open("rt", self.source.encoding) as stream:
+            return column_names(stream.read(_HEAD).removeprefix("\ufeff"), self.source)
+
+    def _open(self, mode: str, encoding: str | None = None) -> IO[Any]:
+        opener: Any = gzip.open if self.path.suffix.lower() == ".gz" else open
+        stream: IO[Any] = opener(self.path, mode, encoding=encoding)
+        return stream
+
+    def _read_xml(self) -> pl.DataFrame:
+        with self._open("rb") as stream:
+            data = stream.read()
+        try:
+            return read_xml(data)
+        except ParseError as error:
+            number, column = error.position
+            line = data.split(b"\n")[number - 1][max(column - 30, 0) :].decode(errors="replace")
+            fix = " A bare & must be written &amp;." if re.search(r"&(?!#?\w+;)", line[:31]) else ""
+            cause = str(error).partition(":")[0]
+            raise DataError(
+                f"{self.name}, line {number}: bad XML, {cause}: {quoted(line)}.{fix}"
+            ) from None
 
     def _is_json(self) -> bool:
-        if suffix(self.path) in (*JSON, *DELIMITED, ".xml"):
+        if suffix(self.path) in (*JSON, *DELIMITED, ".xml", WORKBOOK):
             return suffix(self.path) in JSON
         # Segment's archives are named like 1710408600.2a4f.gz.
         return self._data.startswith(b"{")
@@ -65,9 +94,10 @@ class File:
     @cached_property
     def _data(self) -> bytes:
         """The text as UTF-8 with plain line ends, which is what Polars reads."""
-        opener = gzip.open if self._is_gzip() else open
-        with opener(self.path, "rt", encoding=self.source.encoding) as stream:
-            return stream.read().removeprefix("\ufeff").encode()
+        if suffix(self.path) == WORKBOOK:
+            return workbook_as_csv(self.path, self.name, self.source)
+        with self._open("rt", self.source.encoding) as stream:
+            return str(stream.read()).removeprefix("\ufeff").encode()
 
     def _lines(self) -> pl.DataFrame:
         lines = pl.read_lines(self._data).with_row_index(ROW, 1)
@@ -112,8 +142,9 @@ class File:
             if isinstance(error, UnicodeDecodeError):
                 row = error.object.count(b"\n", 0, error.start) + 1
                 place += f", row {row}"
+            encoding = f"{setting}.encoding" if self.is_mapped else "encoding under [data]"
             raise DataError(
-                f"{place}: the text is not {self.source.encoding}. Set {setting}.encoding, for "
+                f"{place}: the text is not {self.source.encoding}. Set {encoding}, for "
                 'example to "cp1252" (Excel in Western Europe), "utf-16" or "gb18030".'
             ) from None
         except (
@@ -122,7 +153,7 @@ class File:
             ValueError,
             LookupError,  # an unknown encoding in an XML declaration
             zlib.error,
-            ParseError,
+            FastExcelError,
             pl.exceptions.PolarsError,
         ) as error:
             cause = repr(str(error).partition("\n")[0][:200])

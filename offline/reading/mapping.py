@@ -22,7 +22,9 @@ from maywant.offline.reading.schema import EVENTS, ITEMS
 Share = Annotated[float, Field(ge=0, le=1)]
 # One value may stand for a list of one.
 _Listed = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
+_Values = dict[str, Annotated[list[str | int | bool], _Listed]]
 
+UNSURE = "?"  # stands in a proposal for what only the shop can say
 DESCRIPTIONS = ("title", "category", "brand", "price", "image_url")
 
 
@@ -67,11 +69,24 @@ class Source(Spelling):
     columns: dict[str, str | int] = {}  # our name: the shop's name, or a position from 1
     header: bool | None = None  # by default true, unless `columns` has a position
     skip_rows: Annotated[int, Field(ge=0)] = 0
+    sheet: str | None = None  # of a workbook
+    keep: _Values = {}  # only the rows that have one of these values in each of these columns
+    drop: _Values = {}  # and not those that have one of these
 
     @property
     def has_header(self) -> bool:
         by_position = any(isinstance(column, int) for column in self.columns.values())
         return not by_position if self.header is None else self.header
+
+    @model_validator(mode="before")
+    @classmethod
+    def _is_answered(cls, given: Any) -> Any:
+        for setting, value in given.items() if isinstance(given, dict) else ():
+            for name, it in value.items() if isinstance(value, dict) else [("", value)]:
+                if it == UNSURE and setting in ("columns", "action", "actions"):
+                    place = f"{setting}.{name}".rstrip(".")
+                    raise ValueError(f'{place} is still "{UNSURE}". Say what it is')
+        return given
 
     @model_validator(mode="after")
     def _sound_columns_and_files(self) -> Self:
@@ -90,7 +105,9 @@ class ItemSource(Source):
     table = "items"
     fields = tuple(ITEMS)
 
-    format: Literal["table", "merchant"] | None = None
+    format: (
+        Literal["table", "merchant", "shopify", "woocommerce", "magento", "prestashop"] | None
+    ) = None
     attributes: Annotated[list[str], _Listed] = []  # further columns that each hold one
 
 
@@ -98,7 +115,9 @@ class EventSource(Source):
     table = "events"
     fields = (*EVENTS, "search_timestamp", "device_id", "quantity", *DESCRIPTIONS)
 
-    format: Literal["table", "ga4", "segment", "ubi"] | None = None
+    format: (
+        Literal["table", "ga4", "segment", "ubi", "shopify", "woocommerce", "snowplow"] | None
+    ) = None
     action: Action | None = None  # of every row
     actions: dict[str, Literal[Action, "ignore"]] = {}  # the shop's name: ours
 

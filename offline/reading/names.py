@@ -7,7 +7,11 @@ from maywant.offline.reading.mapping import Source
 
 # Only ever proposed, never applied: a shop's "price" or "id" can mean several things.
 USUAL_COLUMNS: Final = {
-    "user_id": "user customerid customer visitorid clientid shopperid memberid uid sessionid",
+    "user_id": (
+        "user customerid customer shopperid memberid uid email customeremail visitorid clientid "
+        "userpseudoid domainuserid sessionid"
+    ),
+    "device_id": "visitorid clientid anonymousid cookieid userpseudoid domainuserid usersession",
     "item_id": "sku productid stockcode articleid variantsku item product asin id",
     "action": "event eventtype eventname behavior behaviortype type",
     "timestamp": "clicktime eventtime time datetime createdat invoicedate orderdate date ts",
@@ -30,11 +34,20 @@ USUAL_ACTIONS: Final = {
     "click": "pv view viewed viewitem productview detailpageview clicked",
     "favorite": "fav favourite wishlist addtowishlist like",
     "cart": "addtocart addcart basket addtobasket",
-    "purchase": "buy order transaction purchased bought",
+    "purchase": "buy order ordered transaction purchased bought ordercompleted",
     "search": "query searched",
     "return": "returned refund refunded",
     "remove": "removefromcart removecart removefrombasket",
+    "ignore": (
+        "pageview page scroll impression zoom hover share login logout signup sessionstart "
+        "firstvisit userengagement viewitemlist listview viewcart checkout begincheckout"
+    ),
 }
+USUAL_IN_ORDERS: Final = (
+    "order orders invoice transaction transactions purchase purchases sales receipt"
+)
+USUAL_IN_VIEWS: Final = "click clicks clicked view views viewed pageviews"
+USUAL_UNPAID: Final = "cancelled canceled refunded returned voided failed"
 
 
 def squeeze(name: str) -> str:

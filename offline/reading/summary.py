@@ -11,6 +11,7 @@ from maywant.offline.reading.schema import ShopData
 
 _ROBOT_MOMENTS: Final = 500  # distinct times in a day, so that a long order is no robot
 _MIN_SEARCHERS: Final = 5
+_FEW_SHOPPERS, _FEW_EVENTS, _MUCH_OF_A_LOG = 3, 10, 0.2
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,8 @@ def summarise(data: ShopData, report: ImportReport) -> Summary:
         *report.warnings,
         _unknown_items(counts, items),
         _other_purchase_ids(counts),
+        _lacking(items),
+        _shared_id(events),
         _robots(events),
         _future(actions),
     )
@@ -91,14 +94,43 @@ def summarise(data: ShopData, report: ImportReport) -> Summary:
 
 
 def _unknown_items(counts: pl.DataFrame, items: pl.DataFrame) -> str | None:
-    unknown = counts.join(items, on="item_id", how="anti", maintain_order="left")
+    named = pl.concat([items["item_id"], items["group_id"]]).drop_nulls()
+    unknown = counts.remove(pl.col("item_id").is_in(named.implode()))
     if items.is_empty() or unknown.is_empty():
         return None
     rows = int(unknown["len"].sum())
+    share = rows / int(counts["len"].sum())
+    remedy = (
+        f" The catalogue's ids are like {quoted(items['item_id'][0])}. Give it a column named sku "
+        "with the events' ids, or map the same kind of id to item_id in both."
+    )
     return (
-        f"{rows:,} item events ({rows / int(counts['len'].sum()):.1%}) name "
+        f"{rows:,} item events ({share:.1%}) name "
         f"{unknown['item_id'].n_unique():,} items that are not in the catalogue, "
-        f"such as {quoted(unknown['item_id'][0])}."
+        f"such as {quoted(unknown['item_id'][0])}.{remedy if share > 0.5 else ''}"
+    )
+
+
+def _lacking(items: pl.DataFrame) -> str | None:
+    lacks = {name: items[name].null_count() for name in ("title", "price")}
+    most = [f"{count:,} have no {name}" for name, count in lacks.items() if 2 * count > len(items)]
+    if not most:
+        return None
+    return f"Of {len(items):,} items, {' and '.join(most)}. Check data.items.columns."
+
+
+def _shared_id(events: pl.LazyFrame) -> str | None:
+    """Such as "guest" or 0, which would make one shopper of very many."""
+    counts = events.drop_nulls("user_id").group_by("user_id").len().collect()
+    total = int(counts["len"].sum())
+    if len(counts) < _FEW_SHOPPERS or total < _FEW_EVENTS:
+        return None
+    name, most = counts.sort("len", "user_id", descending=True).row(0)
+    if most < total * max(_MUCH_OF_A_LOG, 2 / len(counts)):
+        return None
+    return (
+        f"One shopper, {quoted(name)}, has {most / total:.0%} of the events. If that id stands for "
+        "nobody, leave its rows out with data.events.drop."
     )
 
 

@@ -25,6 +25,8 @@ def with_times(
             f"It must be a time from 1970 to 2199 that exists in {source.timezone}. If it is, set "
             'data.events.date_format, such as "%d/%m/%y %H:%M", "%s" or "excel".'
         )
+        if "%Z" in (source.date_format or ""):
+            fix = f"%Z reads only UTC and the names of data.events.timezone, now {source.timezone}."
         unread = given.is_not_null() & pl.col("_time").is_null()
         frame = report.reject(frame, unread, f"{name} cannot be read", name, fix)
     return frame.drop(name).rename({"_time": name})

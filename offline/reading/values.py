@@ -38,6 +38,12 @@ def ids(column: pl.Series) -> pl.Series:
     return text
 
 
+def shopper_ids(column: pl.Series) -> pl.Series:
+    """R writes NA for a missing value. That could be an item's code, but is no shopper."""
+    found = ids(column)
+    return found.replace("NA", None) if (found == "NA").any() else found
+
+
 def id_lists(column: pl.Series) -> pl.Series:
     if not isinstance(column.dtype, pl.List | pl.Array):
         column = text(column).str.extract_all(r"""[^,;|"'\[\]]+""")

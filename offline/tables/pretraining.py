@@ -33,6 +33,7 @@ class Pretrainer:
     workers: Workers
     settings: ModelSettings
     share: float = 1  # of the usual budget
+    modulated: bool = True  # by Eq. 11 and 12
     state: dict[str, Array] = field(default_factory=dict)
 
     def load(self, release: Path) -> None:
@@ -55,7 +56,7 @@ class Pretrainer:
         actions = round(self.share * min(most, _MOST_EPOCHS * self.settings.effort * steps))
         given = (state, histories, content.astype(np.float16), table, actions, self.settings.seed)
         result: SequenceResult = self.workers.with_torch(
-            "maywant.offline.learning.sequences:learn", SequenceJob(*given)
+            "maywant.offline.learning.sequences:learn", SequenceJob(*given, self.modulated)
         ).result()
         order = np.argsort(catalogue.keys)
         own = {"keys": catalogue.keys[order], "table": result.table[order], "text_axes": axes}

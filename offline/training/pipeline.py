@@ -57,6 +57,7 @@ class Run:
     fine_tune: bool = False  # go on from it
     snapshots: tuple[float, ...] = SNAPSHOTS
     downloads: Path | None = None  # where the text model is kept, if beyond this run
+    modulated: bool = True  # false for the ablation of Eq. 11 and 12
 
     @property
     def draft(self) -> Path:
@@ -233,7 +234,7 @@ def snapshots(prepared: Prepared, run: Run) -> Snapshots:
 def _pretrainer(prepared: Prepared, run: Run) -> Pretrainer:
     builder = prepared.builder
     given = (prepared.corpus, builder.text_vectors, run.workers, builder.settings)
-    pretrainer = Pretrainer(*given, share=builder.graph_effort)
+    pretrainer = Pretrainer(*given, share=builder.graph_effort, modulated=run.modulated)
     if run.parent:
         pretrainer.load(run.parent)
     return pretrainer

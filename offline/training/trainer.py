@@ -15,6 +15,7 @@ from xxhash import xxh3_64_hexdigest
 from maywant.models.controls.in_force import Controls
 from maywant.models.core import clock
 from maywant.models.core.errors import DataError, HomeError
+from maywant.models.core.pseudonyms import Pseudonyms
 from maywant.models.releases.manifest import (
     MANIFEST,
     Manifest,
@@ -141,7 +142,9 @@ def _read(
         rows = log.collect()
     controls = Controls(home)
     identities, updates = controls.identities.everyone(), controls.items.pages()
-    sources = gather(data, rows, identities, updates, source.catalogue_since)
+    sources = gather(
+        data, rows, identities, updates, source.catalogue_since, Pseudonyms(home.secret)
+    )
     sources = replace(sources, approved=controls.current().approved)
     if sources.future_events:
         progress.say(f"Left out {sources.future_events:,} events that are dated in the future.")

@@ -16,6 +16,7 @@ from maywant.models.core import clock
 from maywant.models.core.actions import ACTIONS, SHOWN, UNDOING, Action
 from maywant.models.core.arrays import Array
 from maywant.models.core.keys import key
+from maywant.models.core.pseudonyms import Pseudonyms
 from maywant.models.signals.activity import MEMORY, PACKED_FEED, stamp
 from maywant.models.text.normalization import query_key
 from maywant.service.store.interface import Batch
@@ -47,12 +48,12 @@ def is_ahead(event: Event, now: int) -> bool:
     return event.timestamp is not None and clock.micros(event.timestamp) > now + clock.DRIFT
 
 
-def rows_of(events: Sequence[Event], now: int) -> list[Row]:
+def rows_of(events: Sequence[Event], now: int, pseudonyms: Pseudonyms) -> list[Row]:
     """Events without a time, or dated after `now`, keep their order just before it."""
     return [
         {
-            "shopper": key(event.user_id) or _owner(event.request_id or ""),
-            "user_id": event.user_id,
+            "shopper": key(user_id) or _owner(event.request_id or ""),
+            "user_id": user_id,
             "action": _action(event),
             "time": _time(event, now, place),
             "item_id": event.item_id,
@@ -64,7 +65,14 @@ def rows_of(events: Sequence[Event], now: int) -> list[Row]:
             "item_ids": event.item_ids,
         }
         for place, event in enumerate(events, -len(events))
+        for user_id in [pseudonyms(event.user_id)]
     ]
+
+
+def from_a_browser(row: Row) -> Row:
+    """Anyone can say that they bought something, or use an id that the backend has yet to send."""
+    name = row["event_id"] and f"{row['shopper']:x}:{row['event_id']}"
+    return row | {"event_id": name, "unverified": row["action"] in ("purchase", "return") or None}
 
 
 def _time(event: Event, now: int, place: int) -> int:
@@ -91,7 +99,10 @@ def packed_event(row: Row) -> bytes:
 
 
 def retry_key(row: Row) -> bytes | None:
-    return xxh3_128_digest(row["event_id"].encode()) if row.get("event_id") else None
+    """The lines of an order may share an id."""
+    if not (name := row.get("event_id")):
+        return None
+    return xxh3_128_digest(name.encode(), key(row.get("item_id")))
 
 
 class Allowance:
@@ -130,7 +141,7 @@ def live_parts(rows: Sequence[Row], allowance: Allowance) -> tuple[dict[int, byt
         if row["action"] in _CODES and (shopper := row["shopper"]):
             event = packed_event(row)
             histories[shopper] += event
-            if row["action"] != "shown" and allowance.covers(row):
+            if row["action"] != "shown" and not row.get("unverified") and allowance.covers(row):
                 counted.append(event + shopper.to_bytes(8, "little"))
                 if query := _query_key(row["query"]):
                     texts[query] = row["query"]

@@ -34,6 +34,7 @@ COLUMNS: Final = (
     "query",
     "event_id",
     "request_id",
+    "unverified",
 )
 _EVENTS_AT_ONCE = 50_000
 
@@ -82,6 +83,6 @@ def _merged(old: bytes, new: bytes) -> bytes:
 def _restore_retry_ids(store: Store, events: pl.DataFrame) -> None:
     is_recent = pl.col("position") > clock.now() - RETRY_SECONDS * clock.SECOND
     named = events.filter(is_recent, ~pl.col("event_id").str.contains(GENERATED_ID)).tail(RETRY_IDS)
-    for some in named.select("event_id").iter_slices(MAX_BATCH):
+    for some in named.select("event_id", "item_id").iter_slices(MAX_BATCH):
         ids = [name for row in some.to_dicts() if (name := retry_key(row))]
         store.append(Batch(ids, {}, b"", b"", 0), Bounds(0, 0, 0))

@@ -9,6 +9,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from maywant.service.http.bodies import read_body
+from maywant.service.http.browsers import Browsers
 from maywant.service.http.keys import Keys
 from maywant.service.http.lanes import Lanes
 from maywant.service.http.replies import problem
@@ -21,8 +22,8 @@ _OVERLOADED = problem(503, "This worker has too many requests. Try again.", {"Re
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, keys: Keys, lanes: Lanes) -> None:
-        self._lanes = lanes
+    def __init__(self, app: ASGIApp, keys: Keys, lanes: Lanes, browsers: Browsers) -> None:
+        self._lanes, self._browsers = lanes, browsers
         self._app, self._api, self._admin = app, keys.api.encode(), keys.admin.encode()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -46,28 +47,32 @@ class Guard:
         route = getattr(scope.get("route"), "path", "other")
         return metrics.observe(route, status, time.perf_counter() - began)
 
-    async def _admit(self, scope: Scope, receive: Receive, send: Send) -> None:
-        headers = dict(scope["headers"])
+    def _identify(self, scope: Scope, headers: dict[bytes, bytes]) -> bool:
+        """Whether the caller has a key or a token. Without either, only public paths pass."""
         scheme, _, given = headers.get(b"authorization", b"").partition(b" ")
+        given = given if scheme.lower() == b"bearer" else b""
         scope["is_admin"] = hmac.compare_digest(given, self._admin)
-        has_key = (
-            hmac.compare_digest(given, self._api) | scope["is_admin"]
-        ) and scheme.lower() == b"bearer"
-        if not (
-            has_key or scope["path"] in PUBLIC_PATHS or scope["path"].startswith(PUBLIC_FOLDER)
-        ):
-            refusal = problem(
-                401, "Send the header `Authorization: Bearer KEY`.", {"WWW-Authenticate": "Bearer"}
-            )
-            return await refusal(scope, receive, send)
-        lane = self._lanes.of(scope["path"])
-        if lane and lane.is_full:
-            metrics.SHED.labels("full").inc()
-            return await _OVERLOADED(scope, receive, send)
+        scope["has_key"] = hmac.compare_digest(given, self._api) | scope["is_admin"]
+        if scope["has_key"]:
+            return True
+        if scope["path"] in PUBLIC_PATHS or scope["path"].startswith(PUBLIC_FOLDER):
+            return False
+        self._browsers.admit(scope, headers, given)
+        return True
+
+    async def _admit(self, scope: Scope, receive: Receive, send: Send) -> None:
+        headers, lane = dict(scope["headers"]), self._lanes.of(scope["path"])
         try:
-            body = await read_body(headers, receive) if has_key else b""
+            is_known = self._identify(scope, headers)
+            if lane and lane.is_full:
+                metrics.SHED.labels("full").inc()
+                return await _OVERLOADED(scope, receive, send)
+            body = await read_body(headers, receive) if is_known else b""
+            if is_known and not scope["has_key"]:
+                body = self._browsers.confined(scope, body)
         except HTTPException as refused:
-            return await problem(refused.status_code, refused.detail)(scope, receive, send)
+            refusal = problem(refused.status_code, refused.detail, refused.headers)
+            return await refusal(scope, receive, send)
         except ClientDisconnect:
             return None
         # Every body is JSON, whatever `curl -d` calls it.

@@ -12,12 +12,10 @@ from maywant.models.api.replies import (
     SuggestionsReply,
     WaitingPhrase,
 )
-from maywant.models.api.requests import MergeRequest, SuggestionsRequest
+from maywant.models.api.requests import SuggestionsRequest
 from maywant.models.api.rules import Rule
-from maywant.models.controls.identities import MergeConflictError
 from maywant.models.controls.rules import TooManyRulesError
 from maywant.models.core.errors import HomeError
-from maywant.models.core.keys import key
 from maywant.models.core.limits import MAX_ID_LENGTH
 from maywant.models.releases.listing import activate, list_releases
 from maywant.service.http.replies import JsonRoute, Problem, reply
@@ -95,16 +93,6 @@ def approve_phrase(query: Name, components: Injected) -> None:
 @may_wait
 def withdraw_approval(query: Name, components: Injected) -> None:
     components.controls.approvals.put(query, approved=False)
-
-
-@router.post("/merges", status_code=204)
-@may_wait
-def merge(request: MergeRequest, components: Injected) -> None:
-    """At log-in: from now on both ids mean one shopper, with both histories."""
-    try:
-        components.controls.identities.merge(key(request.user_id), key(request.into))
-    except MergeConflictError as error:
-        raise HTTPException(409, f"user_id: {error}") from None
 
 
 @router.get("/users/{user_id:anything}", response_model=ShopperExport)

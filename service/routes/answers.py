@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, HTTPException, Query, Response
+from fastapi import APIRouter, HTTPException, Query, Request, Response
 
 from maywant.models.api.replies import (
     CompletionsReply,
@@ -25,13 +25,14 @@ from maywant.models.api.requests import (
     SuggestionsRequest,
 )
 from maywant.models.core import clock
+from maywant.models.core.pseudonyms import Pseudonyms
 from maywant.models.flows.complete import complete
 from maywant.models.flows.cvr import cvr
 from maywant.models.flows.recommend import recommend, reorder
 from maywant.models.flows.related import related
 from maywant.models.flows.topics import topic_detail
 from maywant.models.text.normalization import query_key
-from maywant.service.events.batches import Row, is_ahead, rows_of
+from maywant.service.events.batches import Row, from_a_browser, is_ahead, rows_of
 from maywant.service.http.replies import JsonRoute, Problem, reply
 from maywant.service.monitoring import metrics
 from maywant.service.routes import Injected, may_wait
@@ -43,10 +44,12 @@ router = APIRouter(prefix="/v1", route_class=JsonRoute, tags=["shop"])
 
 @router.post("/events", response_model=EventsReply)
 @may_wait
-def events(request: EventsRequest, components: Injected) -> Response:
+def events(request: EventsRequest, components: Injected, caller: Request) -> Response:
     """Store all of the events or none. Each changes its shopper's very next answer."""
     now = clock.now()
-    stored = components.recorder.record(rows_of(request.events, now))
+    rows = rows_of(request.events, now, components.pseudonyms)
+    rows = rows if caller.scope["has_key"] else list(map(from_a_browser, rows))
+    stored = components.recorder.record(rows)
     metrics.AHEAD.inc(sum(is_ahead(event, now) for event in request.events))
     metrics.EVENTS.inc(stored)
     return reply(EventsReply(stored, len(request.events) - stored))
@@ -81,7 +84,7 @@ def recommendations(request: RecommendationsRequest, components: Injected) -> Re
         items = page.items[request.offset :]
         items = items[: request.k] if "k" in request.model_fields_set else items
     if request.request_id and request.user_id and query:
-        asked.record(_tap(request, [item.item_id for item in items]))
+        asked.record(_tap(request, [item.item_id for item in items], components.pseudonyms))
     source: Source = "personal" if len(asked.context.shopper.age) else "popular"
     return reply(
         ItemsReply(
@@ -99,7 +102,7 @@ def related_items(request: RelatedRequest, components: Injected) -> Response:
     return reply(ItemsReply(asked.release.id, items, len(items), None, source, asked.degraded))
 
 
-def _tap(request: RecommendationsRequest, shown: list[str]) -> Row:
+def _tap(request: RecommendationsRequest, shown: list[str], pseudonyms: Pseudonyms) -> Row:
     tap = Event.model_construct(
         user_id=request.user_id,
         action="search",
@@ -109,7 +112,7 @@ def _tap(request: RecommendationsRequest, shown: list[str]) -> Row:
         request_id=request.request_id,
         item_ids=shown,
     )
-    return rows_of([tap], clock.now())[0]
+    return rows_of([tap], clock.now(), pseudonyms)[0]
 
 
 @router.post("/cvr", response_model=CvrReply, responses={409: {"model": Problem}})

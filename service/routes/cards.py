@@ -48,8 +48,8 @@ def serve_card(
         metrics.CARDS.labels(show).inc()
         components.recorder.defer(
             {
-                "shopper": key(request.user_id),
-                "user_id": request.user_id,
+                "shopper": key(asked.user_id),
+                "user_id": asked.user_id,
                 "action": CARD,
                 "time": min(asked.now, clock.now()),
                 "event_id": f"card-{request_id}",

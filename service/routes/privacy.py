@@ -10,7 +10,7 @@ from maywant.service.worker.components import Components
 
 def export(components: Components, user_id: str) -> ShopperExport:
     artifacts = components.releases.active.release.artifacts
-    identity = components.controls.identities.of(key(user_id), whole=True)
+    identity = components.controls.identities.of(key(components.pseudonyms(user_id)), whole=True)
     components.recorder.flush()
     with components.home.lock("drain"):
         rows = components.archive.rows_of(identity.keys)
@@ -41,4 +41,4 @@ def export(components: Components, user_id: str) -> ShopperExport:
 
 def delete(components: Components, user_id: str) -> None:
     with components.home.lock("drain"):
-        components.archive.delete(key(user_id))
+        components.archive.delete(key(components.pseudonyms(user_id)))

@@ -27,7 +27,8 @@ class RequestContext:
         self._components, controls = components, components.controls.current()
         self.degraded = False
         self.now = clock.micros(question.at) if question.at else clock.now()
-        user_id, is_replayed = question.user_id, question.at is not None
+        self.user_id = user_id = components.pseudonyms(question.user_id)  # as it is stored
+        is_replayed = question.at is not None
         identity = components.controls.identities.of(key(user_id)) if user_id else NOBODY
         self.experiment = controls.experiment if user_id else None
         self.arm = arm_of(self.experiment, identity.keys[0]) if self.experiment else None
@@ -86,7 +87,7 @@ class RequestContext:
         if question.history:
             # With `at`, later events are not early or late: they do not count.
             given = [it for it in question.history if not (question.at and is_ahead(it, self.now))]
-            inline = packed_history(rows_of(given, self.now))
+            inline = packed_history(rows_of(given, self.now, self._components.pseudonyms))
             later.append(unpack(np.frombuffer(inline, PACKED), catalogue))
         # Of a deleted shopper, a release may only tell what happened afterwards.
         for shopper, time in deleted.items():

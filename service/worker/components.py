@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from maywant.models.controls.in_force import Controls
+from maywant.models.core.pseudonyms import Pseudonyms
 from maywant.models.settings import Settings
 from maywant.models.storage.home import Home
 from maywant.service.events.archive import Archive
@@ -24,12 +25,23 @@ class Components:
     releases: Releases
     archive: Archive
     recorder: Recorder
+    pseudonyms: Pseudonyms
 
     @classmethod
-    def of(cls, home: Home, settings: Settings) -> Self:
-        controls, store = Controls(home), open_store(home, settings)
+    def of(cls, home: Home, settings: Settings, store: Store | None = None) -> Self:
+        controls, store = Controls(home), store or open_store(home, settings)
         feed = Feed(store)
         releases = Releases(home, controls, feed, settings.blocked_queries)
         archive = Archive(home, store, controls, lambda: releases.oldest_position)
         recorder = Recorder(store, controls, settings.journal_limit, archive.obsolete)
-        return cls(home, settings, controls, store, feed, releases, archive, recorder)
+        return cls(
+            home,
+            settings,
+            controls,
+            store,
+            feed,
+            releases,
+            archive,
+            recorder,
+            Pseudonyms(home.secret),
+        )

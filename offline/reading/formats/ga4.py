@@ -5,20 +5,30 @@ from typing import Final
 import polars as pl
 
 from maywant.offline.reading.formats.nested import Tracker, field, has, one_row_each, texts
-from maywant.offline.reading.import_report import PLACE, ROW
+from maywant.offline.reading.import_report import PLACE, ROW, ImportReport, quoted
 from maywant.offline.reading.mapping import EventSource
 from maywant.offline.reading.values import as_id
 
 _LEVELS: Final = ("item_category", *(f"item_category{level}" for level in range(2, 6)))
 _ITEM: Final = texts(
-    "item_id", "item_name", "item_brand", "price", "quantity", "item_revenue", *_LEVELS
+    "item_id",
+    "item_name",
+    "item_brand",
+    "price",
+    "quantity",
+    "item_revenue",
+    "price_in_usd",
+    *_LEVELS,
 )
+_BUNDLE: Final = 3  # items that one tap may put in the cart
 _VALUE: Final = texts("string_value", "int_value")
 
 
 def _translate(frame: pl.DataFrame, source: EventSource) -> pl.DataFrame:
     frame = frame.with_columns(
-        query=_parameter(frame, "search_term"), page_title=_parameter(frame, "page_title")
+        query=_parameter(frame, "search_term"),
+        page_title=_parameter(frame, "page_title"),
+        currency=_parameter(frame, "currency"),
     ).drop("event_params", strict=False)
     frame = one_row_each(frame, "items")
     name, device = field(frame, "event_name"), field(frame, "user_pseudo_id")
@@ -44,6 +54,40 @@ def _translate(frame: pl.DataFrame, source: EventSource) -> pl.DataFrame:
         listed=_is_only_listed(name, field(frame, "items", "quantity")),
         page_title=pl.col("page_title"),
         precursor=name.is_in(["select_item", "search"]),
+        currency=pl.col("currency"),
+        dollars=field(frame, "items", "price_in_usd"),
+        breadcrumb=pl.when(_is_a_breadcrumb(top := field(frame, "items", _LEVELS[0]))).then(top),
+    )
+
+
+def _settle(frame: pl.DataFrame, report: ImportReport) -> pl.DataFrame:
+    if len(rewritten := frame.drop_nulls("breadcrumb").head(1)):
+        theirs, ours = map(quoted, rewritten.select("breadcrumb", "category").row(0))
+        report.warnings.append(f"Categories such as {theirs} are read as paths: {ours}.")
+    return _in_one_currency(frame, report).drop("currency", "dollars", "breadcrumb")
+
+
+def _in_one_currency(frame: pl.DataFrame, report: ImportReport) -> pl.DataFrame:
+    """Amounts are in each shopper's currency. GA4's own rates bring them to the commonest."""
+    currency = pl.col("currency").str.to_uppercase()
+    price, value, dollars = (
+        pl.col(it).cast(pl.Float64, strict=False) for it in ("price", "value", "dollars")
+    )
+    used = frame.filter(price > 0).select(currency).drop_nulls()["currency"]
+    if used.n_unique() < 2:
+        return frame
+    main = used.mode().sort()[0]
+    report.warnings.append(
+        f"Amounts in {used.n_unique()} currencies were converted to {quoted(main)}."
+    )
+    rate = (price / dollars).filter(currency == main, dollars > 0).median() * dollars / price
+    converted = {"price": price, "value": value}
+    return frame.with_columns(
+        pl.when(currency != main)
+        .then((amount * rate).fill_nan(None).round(2).cast(pl.String))
+        .otherwise(name)
+        .alias(name)
+        for name, amount in converted.items()
     )
 
 
@@ -58,8 +102,16 @@ def _parameter(frame: pl.DataFrame, key: str) -> pl.Expr:
 
 
 def _is_only_listed(name: pl.Expr, quantity: pl.Expr) -> pl.Expr:
-    """Some shops attach the whole page's items. Only a quantity then marks the one acted on."""
-    counted = quantity.is_not_null()
+    """Some shops attach the whole page's items. Only a quantity then marks the one acted on.
+
+    The export may put 1 where none was given, so in a longer list of quantities 1 marks nothing.
+    """
+    is_filled_in = (quantity.count().over(ROW) == pl.len().over(ROW)) & (
+        pl.len().over(ROW) > _BUNDLE
+    )
+    counted = quantity.is_not_null() & ~(
+        is_filled_in & (quantity.cast(pl.Float64, strict=False) == 1)
+    )
     is_view = name.is_in(["view_item", "select_item"])
     subject = counted & (~is_view | (counted.cast(pl.Int32).sum().over(ROW) == 1))
     return (pl.len().over(ROW) > 1) & (name != "purchase") & ~subject
@@ -67,10 +119,14 @@ def _is_only_listed(name: pl.Expr, quantity: pl.Expr) -> pl.Expr:
 
 def _category(frame: pl.DataFrame) -> pl.Expr:
     top, *lower = (as_id(field(frame, "items", level)) for level in _LEVELS)
-    # Shops that came from Universal Analytics send a breadcrumb: Home/Apparel/Hats/.
     path = top.str.replace(r"^Home/(.+)/$", "${1}").str.strip_suffix("/")
-    crumbs = pl.when(top.str.ends_with("/")).then(path.str.replace_all(r"(\S)/(\S)", "${1} > ${2}"))
+    crumbs = pl.when(_is_a_breadcrumb(top)).then(path.str.replace_all(r"(\S)/(\S)", "${1} > ${2}"))
     return pl.concat_str(crumbs.otherwise(top), *lower, separator=" > ", ignore_nulls=True)
+
+
+def _is_a_breadcrumb(category: pl.Expr) -> pl.Expr:
+    """Shops that came from Universal Analytics send one: Home/Apparel/Hats/."""
+    return category.str.ends_with("/")
 
 
 GA4: Final = Tracker(
@@ -95,4 +151,5 @@ GA4: Final = Tracker(
         "click": "ignore",
     },
     translate=_translate,
+    settle=_settle,
 )

@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from maywant.offline.reading.import_report import ImportReport
 from maywant.offline.reading.mapping import EventSource
 
 
@@ -23,6 +24,8 @@ class Tracker:
     schema: pl.Schema
     actions: dict[str, str]
     translate: Callable[[pl.DataFrame, EventSource], pl.DataFrame]
+    # What one file cannot decide, for the translations of all.
+    settle: Callable[[pl.DataFrame, ImportReport], pl.DataFrame] = lambda frame, _: frame
 
 
 def texts(*names: str, **others: Any) -> dict[str, Any]:

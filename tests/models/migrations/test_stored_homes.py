@@ -12,17 +12,19 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 from maywant.models.controls.in_force import Controls
 from maywant.models.core.errors import HomeError
+from maywant.models.core.keys import key
 from maywant.models.migrations import open_home
 from maywant.models.releases.manifest import checksums
 from maywant.models.releases.release import Release
 from maywant.models.storage import schema
 from maywant.models.storage.home import Home
 from tests import parts
-from tests.service.shops import HAT, SCARF
+from tests.service.shops import HAT, SCARF, Worker, logged
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 FOR_EVER = {"retention_days": 36_500}
@@ -153,3 +155,18 @@ def test_a_damaged_release_is_still_refused_and_a_running_training_is_waited_for
         open_home(stored)
     with pytest.raises(HomeError, match="damaged"):
         Release.load(open_home(stored).release_folder(folder.name))
+
+
+def test_an_address_in_the_log_becomes_a_hash_that_keeps_its_history_and_can_be_deleted(stored):
+    address, path = "Ada@example.com", max((stored / "log").iterdir())
+    rows = pl.read_parquet(path)
+    own = rows.tail(1).with_columns(action=pl.lit("click"))
+    own = own.with_columns(
+        shopper=pl.lit(key(address), pl.UInt64), user_id=pl.lit(address), event_id=pl.lit("own")
+    )
+    pl.concat([rows, own]).write_parquet(path)
+    with Worker(open_home(stored).path, **FOR_EVER) as service:
+        (event,) = service.admin.get("/v1/users/ada@example.com").json()["events"]
+        assert event["event_id"] == "own" and event["user_id"].startswith("email-")
+        service.delete(f"users/{address}")
+        assert logged(stored, event_id="own").is_empty()

@@ -3,9 +3,11 @@ import pytest
 
 from maywant.models.catalogue.updates import PRESENT
 from maywant.models.controls.identities import Identities
+from maywant.models.core.actions import CLICK, PURCHASE
 from maywant.models.core.clock import micros
 from maywant.models.core.keys import key
-from maywant.offline.dataset.corpus import encode
+from maywant.models.core.pseudonyms import Pseudonyms
+from maywant.offline.dataset.corpus import encode, shoppers_of
 from tests.offline.shops import event, shop_data, sources_of
 from tests.service.shops import deletions
 
@@ -126,3 +128,20 @@ def test_variants_are_one_product_under_any_of_their_ids():
     assert (catalogue.item_id(shirt), catalogue.offers.price[shirt]) == ("m", 9)
     assert catalogue.offers.in_stock.nonzero()[0].tolist() == [shirt]
     assert catalogue.vocabulary.row(key("gone")) > 0
+
+
+def test_the_files_addresses_are_hashed_and_stay_deleted_under_either_name():
+    hashed, names = Pseudonyms(b"secret"), ["Ada@example.com", "bo@example.com", "cy@example.com"]
+    files = shop_data(events=[event(name, "purchase", 0, "a") for name in names])
+    now = micros(event("", "", 20)["timestamp"])
+    gone = Identities(deletions=deletions({key(names[1]): now, key(hashed(names[2])): now}))
+    found = rows(sources_of(files, identities=gone, pseudonyms=hashed), "user_id", "shopper")
+    assert found == [(name := hashed("ada@example.com"), key(name))]
+    assert "@" not in name and name != Pseudonyms(b"another")(names[0])
+
+
+def test_a_browsers_purchase_is_in_its_shoppers_history_and_in_no_count():
+    sources = sources_of(FILES, [logged("ada", "purchase", 11, "a", unverified=True)])
+    corpus = encode(sources)
+    assert corpus.events["action"].to_list() == [CLICK, CLICK]
+    assert shoppers_of(corpus, sources).activity[1]["action"].tolist() == [CLICK, CLICK, PURCHASE]

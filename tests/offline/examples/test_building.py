@@ -12,6 +12,7 @@ from safetensors.numpy import load_file
 from maywant.models.api.requests import Event, Question
 from maywant.models.core import clock
 from maywant.models.core.keys import key
+from maywant.models.core.pseudonyms import Pseudonyms
 from maywant.models.features.sets import FEATURES, RECOMMEND, SUGGEST
 from maywant.models.flows.recommend import Listing
 from maywant.models.retrieval.queries import query_candidates
@@ -56,7 +57,9 @@ def test_a_replay_and_the_service_give_the_networks_the_same_inputs(shop, home):
 
     service = Components.of(Home(home), Settings())
     with Maintenance(service).running():
-        service.recorder.record(rows_of([Event(**row) for row in later.to_dicts()], clock.now()))
+        service.recorder.record(
+            rows_of([Event(**row) for row in later.to_dicts()], clock.now(), Pseudonyms())
+        )
         visit = RequestContext(
             service, Question(user_id=asking["user_id"], at=clock.moment(context.shopper.now))
         )

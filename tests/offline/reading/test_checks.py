@@ -10,6 +10,7 @@ from maywant.offline.reading import read_data
 from maywant.offline.reading.schema import EVENTS, ITEMS
 
 HEADER = "user_id,action,timestamp,item_id\n"
+GA4_EVENT = {"event_name": "view_item", "event_timestamp": 1, "event_params": []}
 CLICK = "u,click,2024-03-14 09:30,A\n"
 CATALOGUE = "item_id,title\nA,Mug\n"
 
@@ -120,7 +121,7 @@ def test_robots_are_reported_and_kept_and_a_long_order_is_none(read):
         ({"events.csv": HEADER + CLICK + "u,cart,2024-03-14,Z\n"}, r"1 item events \(50.0%\).*'Z'"),
         ({"events.csv": HEADER + CLICK + "u,purchase,2024-03-14,Z\n"}, "Purchases use other"),
         ({"events.csv": HEADER + "u,click,2150-01-01,A\n"}, "future, up to 2150"),
-        ({"events.xlsx": "x"}, "Not read: events.xlsx"),
+        ({"events.xls": "x"}, "Not read: events.xls"),
         ({"items.csv": "item_id,Name\nA,Mug\n"}, "'Name' is not read. Is it the title"),
     ],
 )
@@ -142,10 +143,10 @@ def test_oddities_are_noted(read, files, warning):
         ({"items.jsonl": '{"item_id": 1}\n\n{"item_id": \n'}, "items.jsonl, row 3: .*JSON object"),
         ({"items.jsonl": [{"item_id": {"a": 1}}]}, "item_id holds lists or objects"),
         ({"items.xml": '<?xml version="1.0" encoding="x"?><rss/>'}, "unknown encoding"),
-        ({"events.jsonl": [{"userId": 1, "properties": "none"}]}, "list or an object.*none"),
+        ({"events.jsonl": [GA4_EVENT | {"items": "none"}]}, "list or an object.*none"),
         ({"items.parquet": "no"}, "items.parquet cannot be read"),
         ({"items.csv.gz": "no"}, "items.csv.gz cannot be read"),
-        ({"items.xml": "<rss><item>"}, "items.xml cannot be read.*line 1"),
+        ({"items.xml": "<rss><item>"}, "items.xml, line 1: bad XML"),
     ],
 )
 def test_a_file_that_cannot_be_trusted_stops(read, files, message):

@@ -12,6 +12,7 @@ from maywant.models.controls.in_force import Controls
 from maywant.models.core import clock
 from maywant.models.core.actions import ACTIONS
 from maywant.models.core.keys import key
+from maywant.models.core.pseudonyms import Pseudonyms
 from maywant.models.signals.activity import MEMORY, PACKED, PACKED_FEED, time_of
 from maywant.models.storage.home import Home
 from maywant.models.text.normalization import query_key
@@ -53,7 +54,7 @@ events = st.lists(
 @seeded
 @given(events)
 def test_histories_hold_each_event_exactly(events):
-    rows = rows_of(events, clock.now())
+    rows = rows_of(events, clock.now(), Pseudonyms())
     for shopper, data in batch_of(rows, Allowance()).histories.items():
         packed = np.frombuffer(data, PACKED)
         columns = (time_of(packed), packed["stamp"] & 7, packed["item"], packed["query"])
@@ -72,7 +73,7 @@ def test_histories_hold_each_event_exactly(events):
 @seeded
 @given(events)
 def test_a_feed_entry_without_a_shopper_is_as_if_they_had_never_come(events):
-    rows = rows_of([*events, StoredEvent(**click("stays"))], clock.now())
+    rows = rows_of([*events, StoredEvent(**click("stays"))], clock.now(), Pseudonyms())
     gone = rows[0]["shopper"]
     found = feed_without(batch_of(rows, Allowance()).feed, [gone])
     expected = batch_of([row for row in rows if row["shopper"] != gone], Allowance()).feed
@@ -83,7 +84,7 @@ def test_a_feed_entry_without_a_shopper_is_as_if_they_had_never_come(events):
 @seeded
 @given(events=events)
 def test_the_log_holds_each_event_exactly(tmp_path_factory, events):
-    home, rows = Home(tmp_path_factory.mktemp("home")), rows_of(events, clock.now())
+    home, rows = Home(tmp_path_factory.mktemp("home")), rows_of(events, clock.now(), Pseudonyms())
     with closing(EmbeddedStore(home.store_file)) as store:
         Recorder(store, Controls(home), 99, lambda: 0).record(rows)
         Archive(home, store, Controls(home), lambda: 0).drain()
@@ -98,7 +99,9 @@ def counted(rows, allowance):
 
 def test_a_shopper_past_the_allowance_leaves_the_feed_to_others():
     allowance, when = Allowance(), moment()
-    robot, human = rows_of([StoredEvent(**click(who, timestamp=when)) for who in "rh"], 0)
+    robot, human = rows_of(
+        [StoredEvent(**click(who, timestamp=when)) for who in "rh"], 0, Pseudonyms()
+    )
     allowance.spend([robot] * (MEMORY - 1))
     assert counted([robot, human], allowance) == 2
     allowance.spend([robot])
@@ -109,12 +112,16 @@ def test_a_shopper_past_the_allowance_leaves_the_feed_to_others():
 def test_no_event_is_dated_after_its_arrival_but_for_clock_drift():
     now = clock.now()
     times = [now + it for it in (30 * clock.SECOND, 5 * clock.HOUR, 20_000 * clock.DAY)]
-    rows = rows_of([StoredEvent(**click("ada", timestamp=clock.moment(it))) for it in times], now)
+    rows = rows_of(
+        [StoredEvent(**click("ada", timestamp=clock.moment(it))) for it in times], now, Pseudonyms()
+    )
     drifted, first, second = (row["time"] for row in rows)
     assert drifted == times[0]
     assert now - clock.SECOND < first < second <= now
 
 
 def test_large_events_take_more_of_the_journal():
-    rows = rows_of([StoredEvent(**click("ada", item_ids=["x" * 200] * 1_000))], clock.now())
+    rows = rows_of(
+        [StoredEvent(**click("ada", item_ids=["x" * 200] * 1_000))], clock.now(), Pseudonyms()
+    )
     assert batch_of(rows, Allowance()).size >= 200
