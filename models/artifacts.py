@@ -70,6 +70,7 @@ TABLES: Final = {
     "prefixes": Table(Prefixes),
     "topic_names": Table(Strings),
     "query_vectors": Table(Array),
+    "head_nouns": Table(Array),
 }
 
 
@@ -96,6 +97,7 @@ class Artifacts:
     prefixes: Prefixes | None = None
     topic_names: Strings | None = None
     query_vectors: Array | None = None  # (pool queries, DIMENSIONS) in the query-item graph
+    head_nouns: Array | None = None  # (products, few) terms: what each is, by its phrases
 
     @classmethod
     def load(cls, release: Path, names: Iterable[str], snapshot: str = "tables") -> Self:

@@ -4,7 +4,7 @@ import numpy as np
 
 from maywant.models.context import Context
 from maywant.models.core.actions import PURCHASE
-from maywant.models.core.arrays import Array, largest, softmax, sums_at, unit
+from maywant.models.core.arrays import Array, largest, or_unknown, softmax, sums_at, unit
 from maywant.models.embeddings.vectors import DIMENSIONS
 from maywant.models.features.contract import Columns, shared
 from maywant.models.retrieval.past_clicks import AS_POOLED, AS_TYPED
@@ -16,6 +16,7 @@ _CLICKS_COMPARED = 50
 _MEANING_PRIOR = 8  # half a cosine weighs as much as holding all the query's words
 _SALES_PRIOR = 8  # among those that hold them all, it outweighs the wording of a title
 _INTEREST_PRIOR = 2  # the same in a log without purchases, where a click says less
+_THE_THING_PRIOR = 3
 _TELLING_PRIOR = 1.5
 _ABSENCE_PRIOR = 2
 _PERSONAL_PRIOR = 0.6  # enough to tell paper rolls from bread rolls, not to outweigh a missing word
@@ -42,8 +43,28 @@ def _without_clicks(context: Context, items: SearchCandidates) -> Array:
     sales = (_SALES_PRIOR if has_sales else _INTEREST_PRIOR) * context.trends.sales_rank(items.rows)
     score: Array = _MEANING_PRIOR * items.search.meaning_weight * items.cosines
     score += _TELLING_PRIOR * _telling_words(items.text) + _absence(context, items)
-    score += sales * items.text.coverage**2
+    score += (sales + _THE_THING_PRIOR * _is_the_thing(context, items)) * items.text.coverage**2
     return score
+
+
+@shared
+def _is_the_thing(context: Context, items: SearchCandidates) -> Array:
+    """Whether the query's head noun says what it is: a mower, and not a mower's belt."""
+    found, nouns = items.text, context.artifacts.head_nouns
+    if nouns is None or found.probe.head is None:
+        return np.zeros(len(items), bool)
+    wanted = found.probe.terms[found.probe.word == found.probe.head]
+    own = nouns[or_unknown(items.rows, len(nouns))]
+    by_place = context.catalogue.lexicon.texts.terms[items.rows][np.arange(len(items)), found.head]
+    own[:, 0] = np.where(own[:, 0], own[:, 0], by_place)
+    is_it: Array = (own[..., None] == wanted).any((1, 2))
+    return is_it
+
+
+def head_noun(context: Context, items: SearchCandidates) -> Columns:
+    """Whether it is the thing that the query asks for, and what share of the candidates is."""
+    is_it = _is_the_thing(context, items)
+    return [is_it, float(is_it.mean())]
 
 
 def _telling_words(found: Match) -> Array:

@@ -86,6 +86,7 @@ RECOMMEND: Final = FeatureSet(
     prior=Feature(search.relevance, "catalogue", "clicks", "counts", "embeddings", version=2),
     wide=[
         Feature(search.text_match, "catalogue", version=2),
+        Feature(search.head_noun, "catalogue", "head_nouns"),
         Feature(search.text_similarity, "text_vectors"),
         Feature(search.text_neighbours, "text_vectors", "clicks"),
         Feature(search.click_shares, "clicks"),

@@ -66,4 +66,6 @@ def is_likely(context: Context, scores: Array, personal: Array) -> Array:
     """Whether each query is more than filler. For a newcomer, what is popular is the answer."""
     if not len(context.shopper.age):
         return np.ones(len(scores), bool)
-    return scores >= np.where(personal | _knows_trends(context), _UNLIKELY, _VERY_LIKELY)
+    # Without a network, a score is a rough share, and vouches for nothing.
+    otherwise = _VERY_LIKELY if "suggest" in context.networks else np.inf
+    return scores >= np.where(personal | _knows_trends(context), _UNLIKELY, otherwise)

@@ -24,3 +24,4 @@ class Probe:
     reworded: str = ""  # and with the catalogue's usual words: "sofa" for "couch"
     is_a_sentence: bool = False  # such as "fix a hole in the wall", which names no product
     unwanted: Mapping[int, int] = field(default_factory=dict)  # by word: the term after "without"
+    head: int | None = None  # the word that says what is wanted

@@ -9,6 +9,7 @@ from typing import Final, NamedTuple, Protocol
 import numpy as np
 import regex
 
+from maywant.models.core.arrays import Array
 from maywant.models.text.lexicon import Lexicon
 from maywant.models.text.negation import absence_phrases, negated_places
 from maywant.models.text.normalization import (
@@ -23,7 +24,7 @@ from maywant.models.text.normalization import (
 )
 from maywant.models.text.probe import Probe, Synonyms
 from maywant.models.text.regional import OTHER_NAMES
-from maywant.models.text.slips import slip_cost
+from maywant.models.text.slips import same_sounds, slip_cost
 from maywant.models.text.terms import CLAUSE_STARTS, bm25_idf, term
 
 MOST_QUERY_WORDS: Final = 12
@@ -119,7 +120,18 @@ class _Reading:
             _LEAD_IN.sub("", self._with_words(self._corrections | self._usual)),
             bool(is_filler.sum() > 1) or not _OF_A_SENTENCE.isdisjoint(self.words[:-1]),
             {place: term(self.words[place]) for place in self.negated[-1:]},
+            self._head(is_needed),
         )
+
+    def _head(self, is_needed: Array) -> int | None:
+        """The last word before a clause: "cover" in "sofa cover for cats", and in "cover 3 m"."""
+        clause = next((n for n, it in enumerate(self.words) if n and it in CLAUSE_STARTS), None)
+        named = [
+            n
+            for n, it in enumerate(self.words[:clause])
+            if is_needed[n] and len(it) > 2 and it.isalpha()
+        ]
+        return named[-1] if named else None
 
     def add_synonyms(self, synonyms: Synonyms) -> None:
         terms = tuple(map(term, self.words))
@@ -220,6 +232,7 @@ class _Reading:
         if len(word) < 3 or self._is_a_word(word):
             return completions if place == len(self.words) - 1 else {}
         slips = {it: slip_cost(word, fold(it)) for it in dictionary.lookalikes(word)}
+        slips |= {it: 1.0 for it in same_sounds(word) if dictionary.has(it)}
         # Only a doubled or exchanged letter, as in "hatt", is as likely as a half-typed word.
         most = 0 if completions else most_cost
         return {it: cost for it, cost in slips.items() if cost <= most} | completions

@@ -7,6 +7,18 @@ from maywant.models.text.normalization import stem
 _LONG = 7  # letters; such a word has so few neighbours that two slips, or its first letter, may go
 _ROWS = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
 _KEYS = {key: (x + y / 2, y) for y, row in enumerate(_ROWS) for x, key in enumerate(row)}
+_SOUNDS = (
+    *(("f", "ph"), ("k", "c"), ("c", "k"), ("s", "c"), ("z", "s"), ("j", "g"), ("shun", "tion")),
+    *(
+        ("ite", "ight"),
+        ("ee", "ea"),
+        ("ea", "ee"),
+        ("kw", "qu"),
+        ("sh", "ch"),
+        ("n", "kn"),
+        ("r", "wr"),
+    ),
+)
 _VOWELS = set("aeiouy")
 
 
@@ -15,6 +27,11 @@ def slip_cost(typed: str, meant: str) -> float:
     if len(stem(typed)) < _LONG and typed[0] != meant[0] and typed[1::-1] != meant[:2]:
         return math.inf
     return min(_cost(typed, meant), _cost(stem(typed), stem(meant)) + 0.5)
+
+
+def same_sounds(typed: str) -> set[str]:
+    """The spellings of a word that was typed by ear: "photo" for "foto"."""
+    return {typed.replace(heard, written, 1) for heard, written in _SOUNDS} - {typed}
 
 
 def _cost(typed: str, meant: str) -> float:

@@ -118,7 +118,7 @@ class File:
         try:
             frame = pl.read_ndjson(self._data, schema=schema, infer_schema_length=None)
         except pl.exceptions.SchemaError as error:
-            found = str(error).partition("\n")[0].partition("; ")[2]
+            found = str(error).partition("\n")[0].partition("; ")[2] or self._misshapen(schema)
             cause = "a field that must hold a list or an object holds something else"
             raise DataError(f"{self.name}: {cause}: {quoted(found or error)}.") from None
         except pl.exceptions.PolarsError:
@@ -131,6 +131,14 @@ class File:
             cause = "a line must be one whole JSON object"
             raise DataError(f"{self.name}, row {row}: {cause}: {quoted(line)}.") from None
         return frame.with_columns(self._lines()[ROW])
+
+    def _misshapen(self, schema: pl.Schema | None) -> str | None:
+        """The first plain value in a top-level field that must be nested."""
+        for name in (name for name, dtype in (schema or {}).items() if dtype.is_nested()):
+            given = self._lines()["line"].str.json_path_match(f"$.{name}")
+            if len(plain := given.filter(~given.str.contains(r"^[\[{]"))):
+                return f"{name} is {plain[0]}"
+        return None
 
     @contextmanager
     def _errors(self) -> Iterator[None]:

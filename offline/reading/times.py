@@ -1,5 +1,7 @@
 """A file's column of times, with the rows that cannot be read."""
 
+from datetime import UTC, datetime
+
 import polars as pl
 
 from maywant.models.text.times import AmbiguousDatesError, parse_times
@@ -15,7 +17,7 @@ def with_times(
     try:
         parsed = parse_times(frame[name], source.timezone, source.date_format)
     except AmbiguousDatesError as error:
-        fix = 'Set data.events.date_format, such as "%d/%m/%Y" or "%m/%d/%Y".'
+        fix = f'Set data.{source.table}.date_format, such as "%d/%m/%Y" or "%m/%d/%Y".'
         raise report.error(frame[error.rows], str(error), name, fix) from None
     column = pl.col(name)
     given = column if frame[name].dtype.is_temporal() else as_id(column)
@@ -23,10 +25,16 @@ def with_times(
     if parsed.null_count() > frame[name].null_count():
         fix = (
             f"It must be a time from 1970 to 2199 that exists in {source.timezone}. If it is, set "
-            'data.events.date_format, such as "%d/%m/%y %H:%M", "%s" or "excel".'
+            f'data.{source.table}.date_format, such as "%d/%m/%y %H:%M", "%s" or "excel".'
         )
         if "%Z" in (source.date_format or ""):
             fix = f"%Z reads only UTC and the names of data.events.timezone, now {source.timezone}."
         unread = given.is_not_null() & pl.col("_time").is_null()
         frame = report.reject(frame, unread, f"{name} cannot be read", name, fix)
     return frame.drop(name).rename({"_time": name})
+
+
+def is_running(first_day: pl.Expr, last_day: pl.Expr) -> pl.Expr:
+    """Whether a sale holds today. Either day may be missing."""
+    today = datetime.now(UTC).date()
+    return (first_day <= today).fill_null(True) & (last_day >= today).fill_null(True)

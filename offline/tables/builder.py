@@ -41,6 +41,7 @@ from maywant.offline.tables.query_pool import (
     Queries,
     build_pool,
     catalogue_phrases,
+    head_nouns,
     typed_queries,
 )
 from maywant.offline.tables.repurchase import repurchase_rates
@@ -116,6 +117,10 @@ class TableBuilder:
     @cached_property
     def _phrases(self) -> Queries:
         return catalogue_phrases(self.corpus, self.policy, self.meaning)
+
+    @cached_property
+    def _head_nouns(self) -> Array:
+        return head_nouns(self._phrases)
 
     @cached_property
     def _like_texts(self) -> sparse.csr_array:
@@ -206,6 +211,7 @@ class TableBuilder:
             topic_names=learned.topic_names,
             query_vectors=learned.query_nodes.rows(queries.keys),
             prefixes=log.pool.prefixes,
+            head_nouns=self._head_nouns,
         )
 
     def _meaning_for(self, log: QueryLog) -> Meaning | None:

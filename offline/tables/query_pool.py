@@ -11,7 +11,7 @@ from scipy import sparse
 from maywant.models.catalogue.products import Catalogue
 from maywant.models.core.arrays import Array
 from maywant.models.core.keys import Vocabulary
-from maywant.models.core.matrices import members, row_maxima, top_columns
+from maywant.models.core.matrices import members, row_maxima, top_cells, top_columns
 from maywant.models.queries.admission import (
     Applicant,
     Policy,
@@ -24,6 +24,7 @@ from maywant.models.queries.admission import (
 from maywant.models.queries.pool import MIN_SHOPPERS, QueryMapping
 from maywant.models.queries.prefixes import Prefixes
 from maywant.models.text.normalization import query_key, stem, words
+from maywant.models.text.terms import term
 from maywant.offline.dataset.corpus import Corpus
 from maywant.offline.phrases import catalogue_queries
 from maywant.offline.phrases.meaning import Meaning
@@ -31,6 +32,7 @@ from maywant.offline.tables.forms import commonest_forms
 
 _THIN_POOL = 100
 _WIDEST_PHRASE = 0.4
+_HEAD_NOUNS = 3
 _MOST_PHRASES, _MOST_WAITING = 20_000, 1_000
 
 
@@ -113,6 +115,15 @@ def catalogue_phrases(corpus: Corpus, policy: Policy, meaning: Meaning | None) -
     found = found.with_columns(count=pl.col("weight") * telling * precise)
     counts = found.join(named, on="query").select("item", "count", query="key")
     return Queries.of(texts, keys, counts, len(corpus.catalogue))
+
+
+def head_nouns(phrases: Queries) -> Array:
+    """For each product, the last words of its best phrases as terms, and then zeros."""
+    lasts = np.array([term(words(text)[-1]) for text in phrases.texts], np.uint32)
+    rows, ranks, columns, _ = top_cells(phrases.chosen.T.tocsr(), _HEAD_NOUNS)
+    found = np.zeros((phrases.chosen.shape[1], _HEAD_NOUNS), np.uint32)
+    found[rows, ranks] = lasts[columns]
+    return found
 
 
 def build_pool(

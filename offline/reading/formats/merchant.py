@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, iterparse
 import polars as pl
 
 from maywant.offline.reading.names import squeeze
-from maywant.offline.reading.platforms.sheet import day, is_running
+from maywant.offline.reading.times import is_running
 
 _GOOGLE: Final = "{http://base.google.com/ns/1.0}"
 _ATOM: Final = "{http://www.w3.org/2005/Atom}"
@@ -93,6 +93,7 @@ def _filled(frame: pl.DataFrame, name: str, otherwise: pl.Expr) -> pl.DataFrame:
 def _on_sale(frame: pl.DataFrame, sale: str, dates: str | None) -> pl.DataFrame:
     """The dates are two ISO times with a slash between them."""
     edges = _given(frame, dates or "").str.splitn("/", 2).struct
-    running = is_running(*(day(edges[side].str.strip_chars()) for side in (0, 1)))
+    days = (edges[side].str.strip_chars().str.head(10) for side in (0, 1))
+    running = is_running(*(it.str.to_date("%Y-%m-%d", strict=False) for it in days))
     price = pl.coalesce(pl.when(running).then(_given(frame, sale)), _given(frame, "price"))
     return frame.with_columns(price=price).drop(sale, dates or sale)

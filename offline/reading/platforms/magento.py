@@ -7,9 +7,8 @@ import polars as pl
 
 from maywant.offline.reading.attributes import named_values
 from maywant.offline.reading.platforms.families import Families
-from maywant.offline.reading.platforms.sheet import NOT_ON_SALE, Export, Sheet, day, is_running
+from maywant.offline.reading.platforms.sheet import NOT_ON_SALE, Export, Sheet
 
-_DATE_FORMS = ("%m/%d/%y", "%d/%m/%y", "%d.%m.%y", "%m/%d/%Y", "%d/%m/%Y", "%d.%m.%Y", "%Y-%m-%d")
 _SETTINGS = {"has_options", "required_options", "quantity_and_stock_status", "is_returnable"}
 _PAIRS = pl.List(pl.Struct({"name": pl.String, "value": pl.String}))
 
@@ -95,13 +94,11 @@ def _price(sheet: Sheet) -> pl.Expr:
         .then(price * special / 100)
         .otherwise(special)
     )
-    edges = [sheet.text(f"special_price_{edge}_date") for edge in ("from", "to")]
-    # Dates are in the exporter's locale, which any of them may give away.
-    dates = pl.concat(map(sheet.series, (*edges, sheet.text("created_at")))).to_frame("date")
-    form = max(_DATE_FORMS, key=lambda it: dates.select(day(pl.col("date"), it).count()).item())
-    is_cheaper = (special < price) | price.is_null()
-    on_sale = is_running(*(day(it, form) for it in edges)) & is_cheaper
-    return pl.when(on_sale).then(special).otherwise(price)
+    # Dates are in the exporter's locale.
+    is_running = sheet.is_running("special_price_from_date", "special_price_to_date", "created_at")
+    return (
+        pl.when(is_running & ((special < price) | price.is_null())).then(special).otherwise(price)
+    )
 
 
 def _in_stock(sheet: Sheet) -> pl.Expr:

@@ -8,9 +8,7 @@ from maywant.offline.reading.platforms.sheet import (
     NOT_ON_SALE,
     Export,
     Sheet,
-    day,
     first_link,
-    is_running,
     one_category,
     own_sku,
 )
@@ -24,7 +22,10 @@ _PRICES = (  # what shoppers pay comes first
 def _products(sheet: Sheet) -> pl.DataFrame:
     number, reference = sheet.text("Product ID", "ID"), sheet.text("Reference")
     item = sheet.kept(own_sku(reference, number))
-    is_hidden = sheet.word("Active (0/1)", "Status").is_in(["0", "false"])
+    has_any, state = sheet.number("Quantity") > 0, sheet.word("Active (0/1)", "Status")
+    # In some versions the list's Status is only its warning badge: 1 if sold out, and else 0.
+    is_a_badge = ((state == "0") == has_any).all() & sheet.has("Status")
+    is_hidden = state.is_in(["0", "false"]) & ~is_a_badge
     sheet.leave_out(is_hidden | (sheet.word("Visibility") == "none"), NOT_ON_SALE, item)
     listed = sheet.text("Categories (x,y,z...)").str.replace_all(r"\s*,\s*", "|")
     categories = pl.coalesce(listed, one_category(sheet.text("Category")))
@@ -37,7 +38,7 @@ def _products(sheet: Sheet) -> pl.DataFrame:
         category=categories.str.replace(r"(^|\|)Home(\||$)", "|").str.strip_chars("|"),
         brand=sheet.text("Manufacturer", "Brand"),
         price=_price(sheet),
-        in_stock=is_for_sale & (may_be_ordered | (sheet.number("Quantity") > 0)),
+        in_stock=is_for_sale & (may_be_ordered | has_any),
         image_url=first_link(sheet.text("Image", "Image URLs (x,y,z...)")),
         url="/index.php?controller=product&id_product=" + number,
         barcode=sheet.text("EAN13", "UPC"),
@@ -54,8 +55,8 @@ def _price(sheet: Sheet) -> pl.Expr:
         price * (1 - sheet.number("Discount percent") / 100),
         price,
     )
-    days = (day(sheet.text(f"Discount {edge} (yyyy-mm-dd)")) for edge in ("from", "to"))
-    return pl.when(is_running(*days)).then(reduced.round(6)).otherwise(price)
+    is_running = sheet.is_running("Discount from (yyyy-mm-dd)", "Discount to (yyyy-mm-dd)")
+    return pl.when(is_running).then(reduced.round(6)).otherwise(price)
 
 
 def _features(sheet: Sheet) -> pl.Expr:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from typing import Final
 
 import polars as pl
@@ -12,6 +11,7 @@ from maywant.offline.reading import values
 from maywant.offline.reading.import_report import PLACE, ImportReport
 from maywant.offline.reading.mapping import Source
 from maywant.offline.reading.names import squeeze
+from maywant.offline.reading.times import is_running, with_times
 
 NOTHING: Final = pl.lit(None, pl.String)
 NOT_ON_SALE: Final = "a draft, or hidden from shoppers"
@@ -58,6 +58,24 @@ class Sheet:
         frame = self.frame.select(PLACE).with_columns(self.series(cells).alias(name))
         return self.kept(values.numbers(frame, name, self.source, self.report))
 
+    def is_running(self, first: str, last: str, *other_dates: str) -> pl.Expr:
+        """Whether today lies between two columns' days. Other dates may tell day from month."""
+        edges = [self._days(name) for name in (first, last)]
+        if not any(it["date"].count() for it in edges):
+            return pl.lit(True)
+        dates = pl.concat([*edges, *map(self._days, other_dates)]).with_row_index("place")
+        source = self.source.model_copy(update={"timezone": "UTC"})
+        read = with_times(dates, "date", source, self.report)
+        days = dates.select("place").join(read, "place", "left", maintain_order="left")["date"]
+        size = len(self.frame)
+        return is_running(*(self.kept(days.slice(it, size).dt.date()) for it in (0, size)))
+
+    def _days(self, name: str) -> pl.DataFrame:
+        text = self.text(name).str.replace(r"[ ,T]+\d\d?:\d\d.*$", "")
+        if not self.source.date_format:
+            text = text.str.replace(r"^(\d\d?[/.]\d\d?[/.])(\d\d)$", "${1}20${2}")
+        return self.select(date=text)
+
     def series(self, cells: pl.Expr) -> pl.Series:
         return self.frame.with_columns(_cells=cells)["_cells"]
 
@@ -79,11 +97,8 @@ class Sheet:
 
 def _cells(column: pl.Series) -> pl.Series:
     """Exports put an apostrophe before what a spreadsheet would take for a number or a formula."""
-    if column.dtype == pl.String:
-        column = column.str.replace(r"^'([-+=@\d])", "${1}")
-    elif column.dtype.is_float():
-        column = column.cast(pl.String).str.strip_suffix(".0")
-    return column.cast(pl.String).str.strip_chars().replace("", None)
+    text = column.cast(pl.String).str.strip_chars().str.replace(r"^'([-+=@\d])", "${1}")
+    return text.str.replace(r"^(-?\d+)\.0$", "${1}").replace("", None)
 
 
 @dataclass(frozen=True)
@@ -123,15 +138,6 @@ def one_category(name: pl.Expr) -> pl.Expr:
 
 def first_link(links: pl.Expr) -> pl.Expr:
     return links.str.extract(r"^(.+?)(?:,\s*(?:https?:)?//|,\s|\|\s*http|$)")
-
-
-def day(text: pl.Expr, form: str = "%Y-%m-%d") -> pl.Expr:
-    return text.str.extract(r"^([\d/.-]+)").str.to_date(form, strict=False)
-
-
-def is_running(first_day: pl.Expr, last_day: pl.Expr) -> pl.Expr:
-    today = datetime.now(UTC).date()
-    return (first_day <= today).fill_null(True) & (last_day >= today).fill_null(True)
 
 
 def order_lines(

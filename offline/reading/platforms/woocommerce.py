@@ -9,9 +9,7 @@ from maywant.offline.reading.platforms.sheet import (
     NOT_ON_SALE,
     Export,
     Sheet,
-    day,
     first_link,
-    is_running,
     own_sku,
     pairs,
 )
@@ -56,8 +54,8 @@ def _products(sheet: Sheet) -> pl.DataFrame:
 
 
 def _price(sheet: Sheet) -> pl.Expr:
-    days = (day(sheet.text(f"Date sale price {edge}")) for edge in ("starts", "ends"))
-    sale = pl.when(is_running(*days)).then(sheet.number("Sale price"))
+    is_running = sheet.is_running("Date sale price starts", "Date sale price ends")
+    sale = pl.when(is_running).then(sheet.number("Sale price"))
     return pl.coalesce(sale, sheet.number("Regular price"))
 
 

@@ -44,7 +44,7 @@ def test_an_old_release_serves_is_compared_and_is_replaced(home, customer, with_
             found = service.item_ids(query=query)[number % 4]
             service.send(search(number, query), click(number, found, query=query))
         in_log(home, 800)
-        said = parts.maywant("train", "--home", home).stdout
+        said = parts.maywant("train", "--home", home, effort=0.3).stdout
         new, _ = service.admin.get("/v1/releases").json()
         assert "no worse than the active release" in said
         assert (new["active"], new["parent"]) == (True, None)

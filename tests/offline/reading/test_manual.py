@@ -10,7 +10,7 @@ import pytest
 from maywant.models.core.errors import DataError
 
 MANUAL = (Path(__file__).parents[3] / "docs" / "data.md").read_text(encoding="utf-8")
-EXAMPLES = dict(re.findall(r"^### Example: (.+?)\n(.*?)(?=^#|\Z)", MANUAL, re.M | re.S))
+EXAMPLES = dict(re.findall(r"^### Example: (.+?)\n(.*?)(?=^#+ |\Z)", MANUAL, re.M | re.S))
 
 
 def blocks(kind, text):

@@ -222,6 +222,12 @@ def test_prestashops_list_and_its_import_layout(read):
         ("L-1", "Kitchen", 12, True),
         ("2", None, 6, False),
     ]
+    badges = listed.replace(";4;1", ";4;0")
+    assert column(read({"product.csv": badges})[0], "in_stock") == {
+        "L-1": True,
+        "2": False,
+        "S-1": True,
+    }
     full = """\
 Product ID;Active (0/1);Name *;Categories (x,y,z...);Price tax excluded;Discount percent;\
 Reference #;Quantity;Visibility;Feature(Name:Value:Position)
@@ -269,3 +275,14 @@ def test_a_trackers_other_ids_join_the_catalogue_unless_they_are_doubtful(read):
 def test_ids_that_cannot_be_joined_come_with_advice(read):
     _, summary = read({"products_export.csv": SHOPIFY, "events.jsonl": viewed({"item_id": "123"})})
     assert "a column named sku" in " ".join(summary.warnings)
+
+
+def test_a_spreadsheets_spellings_change_no_sale_and_no_parent(read):
+    saved = WOOCOMMERCE.replace("2020-01-01 23:59:59", "31/01/2020 23:59").replace(
+        "\n1,var", "\n1.0,var"
+    )
+    assert read({"wc.csv": saved})[0].items.equals(read({"wc.csv": WOOCOMMERCE})[0].items)
+    with pytest.raises(
+        DataError, match=r"row 4: either the day or the month.*data\.items\.date_format"
+    ):
+        read({"wc.csv": saved.replace("31/01", "02/01")})

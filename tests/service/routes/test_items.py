@@ -55,7 +55,12 @@ def test_an_updated_item_leaves_with_the_catalogue_file_and_an_added_one_stays(
     first = worker.ready()["release"]
     worker.put("items", items=[{"item_id": CAMERA, "price": 5}, {"item_id": "new", "title": "Urn"}])
     worker.delete(f"items/{SCARF}")
-    write_shop(replace(shop, items=shop.items.remove(item_id=CAMERA)), data := tmp_path / "data")
+    changed = {
+        "items": shop.items.remove(item_id=CAMERA),
+        "events": shop.events.filter(item_id=CAMERA),
+    }
+    assert len(changed["events"]), "events still name it"
+    write_shop(replace(shop, **changed), data := tmp_path / "data")
     train(Home(worker.home), Settings(effort=0.2), Progress(quiet=True), data)
     eventually(lambda: worker.ready()["release"] != first)
     assert item(worker, CAMERA) is None

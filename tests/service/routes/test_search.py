@@ -43,6 +43,7 @@ def own_store(small_home, tmp_path):
         ("xmas lights", ["lights"]),
         ("something to unclog a sink", ["plunger"]),
         ("brake pad", ["brake"]),
+        ("lawn mower", ["mower", "blade"]),
         ("limescale", ["kettle"]),
         ("plum", ["robe-3"]),
         ("羽绒服", ["coat"]),
