@@ -11,7 +11,7 @@ from maywant.models.core.clock import DAY
 from maywant.models.flows.filler import has_short_history
 from maywant.models.queries.links import NAMES_IT
 from maywant.models.retrieval.items import viewed_now
-from maywant.models.text.normalization import stem, words
+from maywant.models.text.normalization import phrase_key
 
 _NEAR = 0.78  # the cosine of two queries
 _BOUGHT_AGAIN = 0.05
@@ -63,7 +63,7 @@ def _is_near(context: Context, row: int, others: list[int]) -> bool:
 
 
 def _phrase(query: str) -> str:
-    return "".join(f" {stem(word)}" for word in words(query))
+    return f" {phrase_key(query)}"  # so that only whole words end another
 
 
 def _names(context: Context, products: Array) -> set[int]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from maywant.models.api.replies import Because, Item
 from maywant.models.api.requests import Filters
-from maywant.models.catalogue.filters import Allowed, passes_unknown, passing
+from maywant.models.catalogue.filters import Allowed, passes_unknown
 from maywant.models.catalogue.products import Catalogue
 from maywant.models.catalogue.rules import BURIED
 from maywant.models.catalogue.search import best_variants, named_variants
@@ -21,10 +21,10 @@ from maywant.models.flows.explain_items import explain_personal, explain_search
 from maywant.models.flows.variety import TOP, behind_the_top, most_of_a_kind, varied
 from maywant.models.retrieval.candidates import ItemCandidates
 from maywant.models.retrieval.items import (
+    filtered,
     for_shopper,
     not_needed_again,
     open_now,
-    purchased,
     viewed_now,
 )
 from maywant.models.retrieval.search import for_query, further, matched, read_query, understand
@@ -60,10 +60,7 @@ class Listing:
         if self.probe:
             usual = context.pool.queries.texts[context.pool.row(query_key(query))]
             self.rules = context.rules.for_query(query, self.probe.corrected, usual)
-        allowed = self.rules.allowed
-        if filters:
-            allowed = passing(filters, context.catalogue, allowed)
-            allowed = allowed.without(purchased(context)) if filters.exclude_purchased else allowed
+        allowed = filtered(context, filters, self.rules.allowed)
         if not (query or given):
             allowed = allowed.without(not_needed_again(self.context))
             if not is_a_category:

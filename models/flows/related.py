@@ -7,7 +7,7 @@ import numpy as np
 
 from maywant.models.api.replies import Because, Item
 from maywant.models.api.requests import Filters
-from maywant.models.catalogue.filters import Allowed, passing
+from maywant.models.catalogue.filters import Allowed
 from maywant.models.catalogue.rules import BURIED
 from maywant.models.catalogue.search import best_variants
 from maywant.models.context import Context
@@ -17,7 +17,7 @@ from maywant.models.features.related import similarity
 from maywant.models.features.sets import logits
 from maywant.models.flows.recommend import item_reply
 from maywant.models.flows.variety import varied
-from maywant.models.retrieval.items import not_needed_again, purchased
+from maywant.models.retrieval.items import filtered, not_needed_again
 from maywant.models.retrieval.related import Basket, RelatedCandidates, alternatives, companions
 from maywant.models.text.terms import WIDTH
 
@@ -61,10 +61,7 @@ def related(
 
 def allowed_beside(context: Context, given: Array, filters: Filters | None = None) -> Allowed:
     allowed = context.rules.personal.allowed.without(np.append(given, not_needed_again(context)))
-    if not filters:
-        return allowed
-    allowed = passing(filters, context.catalogue, allowed)
-    return allowed.without(purchased(context)) if filters.exclude_purchased else allowed
+    return filtered(context, filters, allowed)
 
 
 def _with_variety(context: Context, found: RelatedCandidates, order: Array) -> list[int]:

@@ -4,6 +4,8 @@ from typing import Final
 
 import numpy as np
 
+from maywant.models.api.requests import Filters
+from maywant.models.catalogue.filters import Allowed, passing
 from maywant.models.context import BY_NEWNESS, Context
 from maywant.models.core.actions import PURCHASE
 from maywant.models.core.arrays import Array, in_order_once, largest, or_unknown, sums_at
@@ -78,3 +80,10 @@ def for_shopper(context: Context, allowed: Array) -> Array:
         found += [it.best(many, allowed, by_newness) for it in votes]
     rows = np.concatenate(found)
     return in_order_once(rows[allowed[rows]])
+
+
+def filtered(context: Context, filters: Filters | None, allowed: Allowed) -> Allowed:
+    if not filters:
+        return allowed
+    allowed = passing(filters, context.catalogue, allowed)
+    return allowed.without(purchased(context)) if filters.exclude_purchased else allowed

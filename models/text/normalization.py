@@ -140,3 +140,8 @@ def display(query: str) -> str:
 def query_key(query: str | None) -> int:
     """The key that all spellings of a query share; 0 for no query."""
     return key(spelling(query or "") or None)
+
+
+def phrase_key(text: str) -> str:
+    """What the singular and plural of a phrase share."""
+    return " ".join(map(stem, words(text)))

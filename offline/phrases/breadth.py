@@ -6,7 +6,7 @@ from typing import Self
 import polars as pl
 
 from maywant.models.core.limits import widest_query
-from maywant.offline.phrases.tokens import phrase_key
+from maywant.models.text.normalization import phrase_key
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,8 @@ from collections.abc import Callable
 import polars as pl
 import regex
 
-from maywant.models.text.normalization import display, is_unspaced, stem, words
+from maywant.models.text.normalization import display, is_unspaced, phrase_key, stem, words
 from maywant.offline.phrases.meaning import Meaning
-from maywant.offline.phrases.tokens import phrase_key
 from maywant.offline.phrases.wordlists import (
     CONNECTIVES,
     CONTAINERS,

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from maywant.models.core.arrays import Array, unit
 from maywant.models.core.matrices import row_shares
-from maywant.offline.phrases.tokens import phrase_key
+from maywant.models.text.normalization import phrase_key
 
 _ROLES = tomllib.loads(Path(__file__).with_name("roles.toml").read_text("utf-8"))
 _EXAMPLES = {word: role for role, words in enumerate(_ROLES.values()) for word in words.split()}

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from maywant.models.text.normalization import fold, is_unspaced, stem, words
+from maywant.models.text.normalization import fold, is_unspaced, phrase_key
 from maywant.offline.phrases.wordlists import (
     AMOUNTS,
     CONNECTIVES,
@@ -20,11 +20,6 @@ _LONG_RUN = 6  # characters; a brand or an origin is shorter
 
 _KIND = pl.Enum(["word", "quality", "character", "measure", "preposition", "break", "other"])
 kind = pl.col("kind")
-
-
-def phrase_key(text: str) -> str:
-    """What the singular and plural of a phrase share."""
-    return " ".join(map(stem, words(text)))
 
 
 def tokenise(titles: pl.DataFrame) -> pl.DataFrame:

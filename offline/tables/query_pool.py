@@ -23,7 +23,7 @@ from maywant.models.queries.admission import (
 )
 from maywant.models.queries.pool import MIN_SHOPPERS, QueryMapping
 from maywant.models.queries.prefixes import Prefixes
-from maywant.models.text.normalization import query_key, stem, words
+from maywant.models.text.normalization import phrase_key, query_key, words
 from maywant.models.text.terms import term
 from maywant.offline.dataset.corpus import Corpus
 from maywant.offline.phrases import catalogue_queries
@@ -232,7 +232,7 @@ def _said(phrases: Queries, searched: Queries) -> Array:
     """For each phrase, the pool row of a searched query that says the same, or 0."""
 
     def gist(text: str) -> str:
-        return "".join(map(stem, words(text)))
+        return phrase_key(text).replace(" ", "")
 
     rows = {gist(text): row for row, text in reversed(list(enumerate(searched.texts, 1)))}
     return np.array([rows.get(gist(text), 0) for text in phrases.texts], np.intp)

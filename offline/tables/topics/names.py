@@ -11,7 +11,7 @@ from scipy import sparse
 
 from maywant.models.core.arrays import Array, Strings
 from maywant.models.embeddings.topics import Topics
-from maywant.offline.phrases.tokens import phrase_key
+from maywant.models.text.normalization import phrase_key
 from maywant.offline.phrases.wordlists import CONNECTIVES, CONTAINERS, FILLERS, PREPOSITIONS
 from maywant.offline.tables.query_pool import Queries
 
