@@ -47,7 +47,7 @@ class Lanes:
         self._by_name = dict.fromkeys(
             ("suggestions", "completions", "recommendations", "related", "cvr", "topics"), answers
         )
-        self._by_name["events"] = Lane(4, patience, least_waiting=16)
+        self._by_name |= {it: Lane(4, patience, least_waiting=16) for it in ("events", "tokens")}
         self._admin = Lane(100, patience, least_waiting=100)
 
     def of(self, path: str) -> Lane | None:
