@@ -57,6 +57,8 @@ def main(shop: str, work: str) -> None:
     timed("topics", "topics", "--home", home)
     timed("releases", "releases", "--home", home)
     timed("report", "report", "--home", home)
+    for kind in ("cards", "items", "similar"):
+        timed(f"export {kind}", "export", kind, folder / "export.parquet", "--home", home)
     if shop == "small":  # it is another training, so its cost at any size is known
         timed("evaluate", "evaluate", data, "--output", folder / "evaluation")
 
