@@ -177,8 +177,8 @@ class NetworkTrainer:
         for task, files in built.items():
             weights = self._previous_weights(task)
             if weights and (features := features_out_of_range(weights, files.training)):
-                named = ", ".join(features)
-                raise StartAfresh(f"{named} has left the range of the {task} network's inputs")
+                named = ", ".join(features) + (" have" if features[1:] else " has")
+                raise StartAfresh(f"{named} left the range of the {task} network's inputs")
 
     def _train(self, task: Task, files: ExampleFiles) -> str | None:
         if files.are_enough:

@@ -61,4 +61,4 @@ def test_a_fine_tune_is_judged_on_conversion_and_on_every_list(days):
 def test_a_signal_that_the_shop_adds_later_starts_afresh(days):
     outcome, said = days[-1]
     assert outcome.manifest.parent is None
-    assert "Training afresh:" in said and "has left the range" in said
+    assert "Training afresh:" in said and " left the range" in said
