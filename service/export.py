@@ -4,8 +4,10 @@ Recent events come from the log, through a store of its own that is thrown away,
 needs no running service and leaves nothing behind.
 """
 
+import io
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import redirect_stderr
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import batched
@@ -99,8 +101,9 @@ def _components(export: Export) -> Components:
     settings = Settings.model_construct(blocked_queries=list(export.blocked))
     store = EmbeddedStore(export.scratch / "store.sqlite")
     components = Components.of(Home(export.home), settings, store)
-    components.releases.follow()
-    components.archive.drain()
+    with redirect_stderr(io.StringIO()):  # a worker's log lines
+        components.releases.follow()
+        components.archive.drain()
     components.feed.pull()
     components.feed.without(components.controls.identities.unerased())
     for served in components.releases.loaded.values():
