@@ -13,12 +13,16 @@ from maywant.service.routes import Injected, may_wait
 router = APIRouter(prefix="/v1", route_class=JsonRoute, tags=["shop"])
 
 
-@router.post("/tokens", response_model=TokenReply, responses={403: {"model": Problem}})
+@router.post(
+    "/tokens",
+    response_model=TokenReply,
+    responses={code: {"model": Problem} for code in (403, 409)},
+)
 def token(components: Injected, caller: Request, request: TokenRequest | None = None) -> Response:
     """A short-lived token, with which one shopper's browser can call the service itself."""
     settings, has_key = components.settings, caller.scope["has_key"]
     if not settings.allowed_origins:
-        raise HTTPException(403, "Tokens are off until allowed_origins is set.")
+        raise HTTPException(409, "Tokens are off until allowed_origins is set.")
     user_id = components.pseudonyms(request.user_id if request else None)
     if earlier := caller.scope.get("shopper"):
         # After a log-in the id opens the account's history, which the next person must not see.

@@ -89,6 +89,8 @@ def use_every_route(client, shopper):
     guest = f"guest of {shopper}"
     assert client.send_events([Event(user_id=guest, action="click", item_id=tent)]).stored == 1
     client.merge(guest, into=shopper)
+    with pytest.raises(ApiError, match="409: Tokens are off"):
+        client.token(shopper)
     card = client.suggestions(shopper, k=3)
     assert len(card.suggestions) == 3
     step = client.preview(shopper).suggestions[0].because.actions[0]

@@ -5,10 +5,11 @@ import shutil
 import polars as pl
 import pytest
 
+from maywant.client import Client
 from maywant.models.core import clock
 from maywant.models.core.errors import SettingsError
 from maywant.models.settings import load_settings
-from tests.parts import eventually
+from tests.parts import API_KEY, eventually
 from tests.service.serving.test_admission import SCAM, is_shown, waiting
 from tests.service.shops import HAT, SCARF, Worker, click, files_holding, in_log, moment, search
 
@@ -38,7 +39,7 @@ def send(client, *events):
 
 
 def test_all_of_it_is_off_until_origins_are_set(shared_worker):
-    assert shared_worker.http.post("/v1/tokens", json={"user_id": "ada"}).status_code == 403
+    assert shared_worker.http.post("/v1/tokens", json={"user_id": "ada"}).status_code == 409
     refused = browser(shared_worker).post("/v1/tokens")
     assert refused.status_code == 401 and "access-control-allow-origin" not in refused.headers
 
@@ -58,6 +59,12 @@ def test_a_token_speaks_for_its_shopper(worker):
     assert worker.knows("tess") and found[0]["item_id"] not in worker.item_ids(k=1)
     assert page.post("/v1/recommendations?anonymous").json()["source"] == "popular"
     assert page.post("/v1/related", json={"item_ids": [HAT], "kind": "similar"}).json()["items"]
+
+
+def test_the_python_client_gets_a_token(worker):
+    with Client(worker.url, API_KEY) as client:
+        issued = client.token("tom")
+    assert issued.user_id == "tom" and send(browser(worker, issued.token), click("tom")).is_success
 
 
 def test_a_token_opens_nothing_else(worker):

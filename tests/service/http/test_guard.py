@@ -27,6 +27,8 @@ from tests.service.shops import click, search
 
 PUBLIC = {"/healthz", "/readyz", "/openapi.json", "/", "/docs", "/console"}
 FOR_THE_SHOP = {
+    "tokens",
+    "merges",
     "events",
     "suggestions",
     "completions",

@@ -90,7 +90,7 @@ def test_the_shops_own_results_are_reordered_and_none_is_lost(service):
 
 def test_a_retry_is_dropped_but_equal_rows_are_separate_events(on_each_store):
     service, once = on_each_store, click("ada", event_id="e1")
-    assert service.send(once, once | {"item_id": SCARF}) == {"stored": 1, "duplicates": 1}
+    assert service.send(once, once | {"query": "hat"}) == {"stored": 1, "duplicates": 1}
     same = click("ada", timestamp=moment())
     assert service.send(same, once, same) == {"stored": 2, "duplicates": 1}
     assert service.send(once) == {"stored": 0, "duplicates": 1}
