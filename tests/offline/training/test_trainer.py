@@ -135,6 +135,7 @@ def test_ids_alone_give_conversion_scores_and_personal_lists(small, tmp_path):
     assert 0 < cvr(shop.context(item), [item])[0].cvr < 1
 
 
+@pytest.mark.slow
 def test_forty_shoppers_give_good_cards(small, tmp_path):
     check_cards(trained(small, tmp_path))
 
