@@ -63,7 +63,9 @@ def _is_usable(column: pl.Series, ours: str) -> bool:
 def _sessions(frame: pl.DataFrame, found: dict[str, str]) -> dict[str, str]:
     """A visit's id tells apart the shoppers who have no other."""
     names = [name for name in frame.columns if squeeze(name) == "sessionid"]
-    if not names or names[0] in found.values() or "device_id" in found or "timestamp" not in found:
+    if not names or names[0] in found.values() or "device_id" in found:
+        return {}
+    if not {"user_id", "timestamp"} <= found.keys():
         return {}
     return {"device_id": names[0]} if shopper_ids(frame[found["user_id"]]).has_nulls() else {}
 

@@ -13,13 +13,13 @@ from maywant.offline.reading.names import known_names, squeeze
 OVERFLOW: Final = "_overflow"  # the first cell beyond the header's
 _SEPARATORS: Final = ",;\t|"
 _HEAD_BYTES: Final = 2**16
-_HEAD_LINES: Final = 30
+HEAD_LINES: Final = 30
 _SPARE_CELLS: Final = 3
 
 
 def read_delimited(data: bytes, source: Source) -> pl.DataFrame:
     """Rows are numbered as a spreadsheet shows them. Without a header, columns are "1", "2"..."""
-    lines = data[:_HEAD_BYTES].decode(errors="ignore").split("\n")[source.skip_rows :][:_HEAD_LINES]
+    lines = data[:_HEAD_BYTES].decode(errors="ignore").split("\n")[source.skip_rows :][:HEAD_LINES]
     separator, offset, cells = _layout(lines or [""], source)
     skipped = source.skip_rows + offset + source.has_header
     mark = separator.encode()
@@ -51,7 +51,7 @@ def read_delimited(data: bytes, source: Source) -> pl.DataFrame:
 
 
 def column_names(head: str, source: Source) -> list[str]:
-    return _layout(head.split("\n")[:_HEAD_LINES], source)[2]
+    return _layout(head.split("\n")[:HEAD_LINES], source)[2]
 
 
 def _layout(lines: list[str], source: Source) -> tuple[str, int, list[str]]:

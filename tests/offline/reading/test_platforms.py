@@ -286,3 +286,11 @@ def test_a_spreadsheets_spellings_change_no_sale_and_no_parent(read):
         DataError, match=r"row 4: either the day or the month.*data\.items\.date_format"
     ):
         read({"wc.csv": saved.replace("31/01", "02/01")})
+
+
+def test_stray_purchases_in_other_files_hide_no_orders(read):
+    stray = (
+        "user_id,action,timestamp,item_id\nu,purchase,2020-01-01,muff\nu,purchase,2025-01-01,muff\n"
+    )
+    data, _ = read({"orders_export.csv": ORDERS, "events.csv": stray})
+    assert set(data.events["user_id"]) == {"a@example.com", "order #4", "u"}

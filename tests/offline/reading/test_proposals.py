@@ -141,7 +141,7 @@ def test_a_workbook_is_read_from_its_one_filled_sheet_or_the_named_one(tmp_path)
         [5012345678900, "Bolt", 2],
     ]
     expected = [("007", "Awl, fine", 1.5), ("5012345678900", "Bolt", 2)]
-    workbook(tmp_path / "items.xlsx", empty=[], stock=rows)
+    workbook(tmp_path / "items.xlsx", empty=[], cover=[["Read me first"]], stock=rows)
     assert read_data(tmp_path, {})[0].items.select("item_id", "title", "price").rows() == expected
     workbook(tmp_path / "items.xlsx", notes=[["item_id"], ["old"]], stock=rows)
     with pytest.raises(DataError, match=r"'notes', 'stock'\. Set data\.items\.sheet"):
@@ -150,3 +150,8 @@ def test_a_workbook_is_read_from_its_one_filled_sheet_or_the_named_one(tmp_path)
     (tmp_path / "items.xlsx").write_text("no workbook")
     with pytest.raises(DataError, match=r"items\.xlsx cannot be read"):
         read_data(tmp_path, {})
+
+
+def test_shown_cards_may_have_a_session_and_no_shopper(read):
+    data, _ = read({"events.csv": f"session_id,action,request_id,timestamp\ns,shown,r,{DAY}\n"})
+    assert data.events["request_id"].to_list() == ["r"]
