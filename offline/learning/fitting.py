@@ -75,12 +75,16 @@ def fit_as_one_of(job: FitJob, rank: int, count: int, meeting: Path) -> None:
 
 
 def loss(logits: Tensor, batch: Batch) -> Tensor:
+    return _losses(logits, batch).mean()
+
+
+def _losses(logits: Tensor, batch: Batch) -> Tensor:
     """A softmax over candidates where there are several; else Eq. 7 of the HiGNN paper."""
     labels = batch["labels"]
     if "offset" not in batch:
-        return nn.functional.binary_cross_entropy_with_logits(logits, labels)
+        return nn.functional.binary_cross_entropy_with_logits(logits, labels, reduction="none")
     log_shares = torch.log_softmax(logits + batch["offset"], 1)
-    return -((log_shares * labels).sum(1) / labels.sum(1)).mean()
+    return -(log_shares * labels).sum(1) / labels.sum(1)
 
 
 def _network(job: FitJob, examples: Examples) -> Network:
@@ -113,8 +117,10 @@ def _network(job: FitJob, examples: Examples) -> Network:
 
 def _trained(network: Network, job: FitJob, training: Examples, validation: Examples) -> Network:
     recipe = RECIPES[job.task]
-    steps = math.ceil(recipe.epochs * len(training) / recipe.batch)
-    steps = max(min(steps, round(job.effort * recipe.most_steps)), _FEWEST_STEPS)
+    usual = math.ceil(recipe.epochs * len(training) / recipe.batch)
+    # A fine-tune that went round a day's few clicks sixty times would learn them by heart.
+    fewest = min(_FEWEST_STEPS, 2 * usual) if job.start_from else _FEWEST_STEPS
+    steps = max(min(usual, round(job.effort * recipe.most_steps)), fewest)
     optimizer = _optimizer(network, recipe, _FINE_TUNE_RATE if job.start_from else 1)
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0.05, steps)
     average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(1 - min(20 / steps, 0.1)))
@@ -122,7 +128,8 @@ def _trained(network: Network, job: FitJob, training: Examples, validation: Exam
     if distributed.is_initialized():
         runner = nn.parallel.DistributedDataParallel(network, find_unused_parameters=True)
 
-    best, lowest, waited = copy.deepcopy(network), _validation_loss(network, validation, job), 0
+    before = _validation_losses(network, validation, job)
+    best, lowest, waited = copy.deepcopy(network), before.mean(), 0
     order = _order(training, job, steps * recipe.batch).view(steps, recipe.batch)
     torch.manual_seed(job.seed + _rank())
     for step, rows in enumerate(order, 1):
@@ -136,9 +143,11 @@ def _trained(network: Network, job: FitJob, training: Examples, validation: Exam
         average.update_parameters(network)
         if (steps - step) % math.ceil(steps / _CHECKS) == 0:
             waited += 1
-            if (now := _validation_loss(average.module, validation, job)) < lowest:
-                best.load_state_dict(average.module.state_dict())
-                lowest, waited = now, 0
+            now = _validation_losses(average.module, validation, job)
+            if now.mean() < lowest:
+                lowest, waited = now.mean(), 0
+                if not job.start_from or _is_beyond_noise(before - now):
+                    best.load_state_dict(average.module.state_dict())
             if waited == _PATIENCE:
                 break
     return best.eval()
@@ -176,12 +185,17 @@ def _logits(network: nn.Module, examples: Examples, rows: Tensor) -> tuple[Tenso
     return logits, {k: v[rows] for k, v in examples.columns.items() if k in ("labels", "offset")}
 
 
-def _validation_loss(network: nn.Module, examples: Examples, job: FitJob) -> float:
+def _validation_losses(network: nn.Module, examples: Examples, job: FitJob) -> Tensor:
     count = min(len(examples), 50_000 // examples.columns["labels"].shape[1])
     with torch.random.fork_rng([]):
         torch.manual_seed(0)
         rows = _order(examples, job, count)
-    return float(loss(*_logits(network, examples, rows)))
+    return _losses(*_logits(network, examples, rows))
+
+
+def _is_beyond_noise(gains: Tensor) -> bool:
+    """A fine-tune is judged on few examples, and must not replace a network by luck."""
+    return bool(gains.mean() > gains.std(correction=0) / math.sqrt(len(gains)))
 
 
 def _calibrate(network: Network, later: Examples) -> None:

@@ -138,3 +138,16 @@ def test_importing_the_trainer_loads_no_torch_and_the_networks_no_faiss():
     ):
         check = f"import sys, {module}; sys.exit({other!r} in sys.modules)"
         assert subprocess.run([sys.executable, "-c", check]).returncode == 0, module
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_fine_tune_on_a_few_clicks_does_no_harm(job, tmp_path, seed):
+    fit(job)
+    few = {
+        "training": [clicks(tmp_path / "day", 150, 10 + seed)],
+        "validation": [clicks(tmp_path / "stopping", 25, 20 + seed)],
+        "start_from": job.output / "cvr.safetensors",
+        "output": tmp_path / "tuned",
+    }
+    fit(tuned := job.model_copy(update=few))
+    assert log_loss(tuned) < log_loss(job) + 0.002
