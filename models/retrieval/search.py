@@ -9,7 +9,15 @@ import numpy as np
 from maywant.models.catalogue.filters import Allowed
 from maywant.models.catalogue.search import product_hits
 from maywant.models.context import Context
-from maywant.models.core.arrays import Array, distinct, in_order_once, largest, locate, unit
+from maywant.models.core.arrays import (
+    Array,
+    distinct,
+    in_order_once,
+    largest,
+    locate,
+    sums_at,
+    unit,
+)
 from maywant.models.embeddings.vectors import DIMENSIONS
 from maywant.models.retrieval.candidates import ItemCandidates
 from maywant.models.retrieval.items import MOST_BY_VECTOR
@@ -24,6 +32,7 @@ _MOST_BY_TEXT, _MOST_BY_SALES, _MOST_BY_MEANING, _MOST_BY_CLICKS, _MOST_OWN = 80
 _NEAREST = 200  # before stock and filters
 _LEAST_COVERAGE = 0.4  # of the best product's
 _SAME_INTENT = 0.25  # a past query's similarity; "mouse pad" has half of this with "brake pad"
+_ONE_CLICK, _ENOUGH = 0.9, 5
 _NEED_WEIGHT = 5
 THEME_SHARE: Final = 0.15  # of the chosen items, at most, have the words of a theme
 _THEME_ITEMS = 3
@@ -108,8 +117,22 @@ def for_query(
     by_text = are_relevant(search.hits, rows, known, search.meaning_weight)
     if _is_a_theme(context, search, rows[by_text]):
         return matched(context, search, _among(allowed, rows, *_personal(context, search)))
-    kept = by_text | locate(np.sort(chosen), rows)[1]
+    kept = by_text | (locate(np.sort(chosen), rows)[1] & ~_are_strays(search, rows, by_text))
     return matched(context, search, rows[kept], cosines[kept])
+
+
+def _are_strays(search: Search, products: Array, by_text: Array) -> Array:
+    """Those with none of the words, and one click under a query that is only similar.
+
+    Where enough products fit, these come after them all: one was a dishwasher, for "fridge".
+    """
+    clicks = search.clicks
+    evidence = sums_at(
+        products, clicks.items, clicks.counts[:, -1] * clicks.similarity[clicks.source]
+    )
+    is_unfounded = (evidence < _ONE_CLICK) & (search.hits.coverage[products] == 0)
+    found: Array = is_unfounded & (evidence > 0) & (np.count_nonzero(by_text) >= _ENOUGH)
+    return found
 
 
 def further(search: Search, allowed: Array) -> Array:

@@ -36,7 +36,8 @@ _USUAL = 5  # times commoner, or a related word may as well be the opposite: "th
 _FORM, _MEANT = 0.8, 0.85
 _FILLERS = CLAUSE_STARTS | {*"a an and the to my me some something that or on without".split()}  # noqa: SIM905
 _OF_A_SENTENCE = {"a", "the", "my", "me", "something"}
-_LEAD_IN = regex.compile(r"^(?:something|things?|stuff) (?:to|for|that) ")
+_NEED = regex.compile(r"(?:something|things?|stuff) (?:to|for|that) (.+?)(?: (with|in))?")
+_WANTED = {"with": "tool to ", "in": "container to ", None: ""}
 
 
 class Language(Protocol):
@@ -71,6 +72,11 @@ def forgiving(
     for place in spelled:
         reading.correct(place)
     return reading.probe()
+
+
+def _as_a_product(query: str) -> str:
+    """The text encoder makes more of "tool to cut wire" than of "something to cut wire with"."""
+    return _WANTED[need[2]] + need[1] if (need := _NEED.fullmatch(query)) else query
 
 
 class _Reading:
@@ -117,7 +123,7 @@ class _Reading:
             is_pair > 0,
             self._companions,
             self._with_words(self._corrections) if self._corrections else None,
-            _LEAD_IN.sub("", self._with_words(self._corrections | self._usual)),
+            _as_a_product(self._with_words(self._corrections | self._usual)),
             bool(is_filler.sum() > 1) or not _OF_A_SENTENCE.isdisjoint(self.words[:-1]),
             {place: term(self.words[place]) for place in self.negated[-1:]},
             self._head(is_needed),
