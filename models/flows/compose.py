@@ -29,16 +29,18 @@ def on_offer(context: Context, row: int, beside: int = 0) -> bool:
 def composed(context: Context, rows: Iterable[int], taken: Iterable[int]) -> Iterator[int]:
     """Those of `rows`, in their order, that can stand beside the `taken` and the earlier ones."""
     pool, links, viewed = context.pool, context.artifacts.query_links, viewed_now(context)
-    restating, left_out, phrases = _names(context, viewed), _just_bought(context), list[str]()
+    restating, left_out = _names(context, viewed), _just_bought(context)
     # Tags such as "rock" and "classic rock" differ, though one ends the other.
     by_words = not context.artifacts.past_queries.are_themes
     beside = int(viewed.sum()) if pool.mapping.from_catalogue else 0
-    chosen: list[int] = []
+    chosen, wholes, ends = list[int](), set[str](), set[str]()
 
     def take(row: int) -> None:
         left_out.update([row], restating if row in restating else ())
         left_out.update(links.same.of(np.array([row])).items.tolist() if links else ())
-        phrases.append(_phrase(pool.queries.texts[row]))
+        own = _ends(pool.queries.texts[row])
+        wholes.update(own[:1])
+        ends.update(own)
         chosen.append(row)
 
     for row in filter(None, taken):
@@ -48,8 +50,8 @@ def composed(context: Context, rows: Iterable[int], taken: Iterable[int]) -> Ite
             continue
         if has_short_history(context) and _is_near(context, row, chosen):
             continue
-        phrase = _phrase(pool.queries.texts[row])
-        if not (by_words and any(phrase.endswith(it) or it.endswith(phrase) for it in phrases)):
+        own = _ends(pool.queries.texts[row])
+        if not by_words or (wholes.isdisjoint(own) and ends.isdisjoint(own[:1])):
             take(row)
             yield row
 
@@ -62,8 +64,10 @@ def _is_near(context: Context, row: int, others: list[int]) -> bool:
     return bool(max(own @ other for other in rest) >= _NEAR)
 
 
-def _phrase(query: str) -> str:
-    return f" {phrase_key(query)}"  # so that only whole words end another
+def _ends(query: str) -> list[str]:
+    """From each of its words on, without spaces: a "bling key ring" ends on "keyring"."""
+    words = phrase_key(query).split()
+    return ["".join(words[start:]) for start in range(len(words))]
 
 
 def _names(context: Context, products: Array) -> set[int]:

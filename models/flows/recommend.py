@@ -25,6 +25,7 @@ from maywant.models.retrieval.items import (
     for_shopper,
     not_needed_again,
     open_now,
+    purchased,
     viewed_now,
 )
 from maywant.models.retrieval.search import for_query, further, matched, read_query, understand
@@ -105,6 +106,8 @@ class Listing:
             pinned = np.count_nonzero(np.isin(products, self.rules.pinned))
             kinds = self.context.kinds(np.array(products, np.intp))
             kinds[:pinned] = 0
+            # Whoever has ordered many of one kind has shown that they want them.
+            kinds[np.isin(products, purchased(self.context))] = 0
             products = varied(products, kinds.tolist(), most_of_a_kind(self.context))
         if len(products) < length:
             rows = rest.nonzero()[0]

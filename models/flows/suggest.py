@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import islice
+from itertools import chain, islice
 from typing import Final
 
 import numpy as np
@@ -15,7 +15,7 @@ from maywant.models.core.keys import mixed
 from maywant.models.features.sets import logits
 from maywant.models.flows.compose import composed
 from maywant.models.flows.explain import explain
-from maywant.models.flows.filler import is_likely, is_personal
+from maywant.models.flows.filler import Worth
 from maywant.models.flows.recommend import finds_items
 from maywant.models.queries.metapath import ReadLists
 from maywant.models.queries.pool import TEXT_WORDS
@@ -67,17 +67,21 @@ def suggest(
     most = most_candidates or min(max(USUAL_CANDIDATES, _CANDIDATES_A_PLACE * k), MOST_CANDIDATES)
     candidates = query_candidates(context, read, most)
     scores, pinned = probabilities(context, candidates), _pinned(context, k)
-    personal = is_personal(context, candidates, scores)
-    is_wanted = is_likely(context, scores, personal)
-    order = np.lexsort((candidates.rows, -scores, ~is_wanted))
-    order = order if fill else order[is_wanted[order]]
-    places = dict(zip(candidates.rows[order].tolist(), order.tolist(), strict=True))
-    rows = composed(context, places, pinned.values())
-    best = [places[row] for row in islice(rows, max(k, EXPLORED) if exploration.share else k)]
+    worth = Worth.of(context, candidates, scores)
+    order = np.lexsort((candidates.rows, -scores))
+    places, best = (
+        dict(zip(candidates.rows[order].tolist(), order.tolist(), strict=True)),
+        list[int](),
+    )
+    # Lazily, since what a query must be worth depends on how many stand before it.
+    deserving = (row for row, it in places.items() if worth.deserves(it, len(best)))
+    rows = composed(context, chain(deserving, places if fill else ()), pinned.values())
+    for row in islice(rows, max(k, EXPLORED) if exploration.share else k):
+        best.append(places[row])
     chosen, chances = _explored(best, exploration)
 
     suggestions = [Suggestion(query, "", 1.0, "pinned", Because("pinned", [])) for query in pinned]
-    chosen = chosen[: max(k - len(pinned), 0)]
+    chosen, personal = chosen[: max(k - len(pinned), 0)], worth.is_personal
     for place, because in zip(chosen, explain(context, candidates, chosen, personal), strict=True):
         query = context.pool.queries.texts[candidates.rows[place]]
         source: Source = "personal" if personal[place] else "popular"

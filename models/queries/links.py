@@ -20,6 +20,8 @@ class QueryLinks:
     same: Links  # to the queries that mean the same, or find much the same
     meanings: Matrix  # int8 directions of each one's text and products
     index: Neighbours  # over `meanings`
+    centres: Matrix  # int8 directions of its products alone
+    clarity: Array  # (queries,) log odds that it reads as the name of something to buy
     sizes: Array  # (queries,) the products that each names
     rebought: Array  # (queries,) the share of its buyers who bought such a thing again
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Final
 
 import numpy as np
 import polars as pl
@@ -17,6 +18,10 @@ from maywant.models.text.normalization import phrase_key
 _ROLES = tomllib.loads(Path(__file__).with_name("roles.toml").read_text("utf-8"))
 _EXAMPLES = {word: role for role, words in enumerate(_ROLES.values()) for word in words.split()}
 _KNOWN = {phrase_key(word): role for word, role in _EXAMPLES.items()}
+# Each is a thing, though its singular is not: "olives", "nails".
+PLURAL_THINGS: Final = [
+    it for it in _ROLES["things"].split() if it[-1] == "s" and _KNOWN[phrase_key(it)]
+]
 _RIDGE = 1.5
 _BLOCK = 30_000  # items at a time, to bound the memory
 
@@ -50,7 +55,8 @@ class Meaning:
     def roles(self, words: pl.Series) -> pl.DataFrame:
         """For each distinct `text`, each role from 0 to 1, and whether it is `known`."""
         texts = words.unique().sort().to_list()
-        known = np.equal.outer([_KNOWN.get(phrase_key(it), -1) for it in texts], range(len(_ROLES)))
+        named = [_EXAMPLES.get(it, _KNOWN.get(phrase_key(it), -1)) for it in texts]
+        known = np.equal.outer(named, range(len(_ROLES)))
         guessed = (self._inputs(texts) @ self._regression).clip(0, 1).round(3)
         roles = np.where(known.any(1, keepdims=True), known, guessed)
         return pl.DataFrame(dict(zip(_ROLES, roles.T, strict=True))).with_columns(

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from maywant.offline.phrases.meaning import Meaning
+from maywant.offline.phrases.meaning import PLURAL_THINGS, Meaning
 from maywant.offline.phrases.tokens import kind
 from maywant.offline.phrases.wordlists import CONTAINERS
 
@@ -32,6 +32,11 @@ def with_roles(tokens: pl.DataFrame, meaning: Meaning, several: int) -> pl.DataF
         pl.col("decor").fill_null(1),
         pl.col("known").fill_null(False),
     ).with_row_index("place")
+    is_plural = pl.col("text").is_in(PLURAL_THINGS)
+    tokens = tokens.with_columns(
+        pl.col("need_a_modifier", "purposes", "decor") * ~is_plural,
+        things=pl.max_horizontal("things", is_plural),
+    )
     tokens = tokens.with_columns(starts=pl.col("item").is_first_distinct())
     is_a_maker = ~pl.col("known") & (pl.col("starts").sum() > 0.7 * pl.len() + 1).over("key")
     tokens = tokens.with_columns(
@@ -108,6 +113,7 @@ def clear_phrases(
     """
     roles = (
         tokens.filter(pl.col("head").any().over("key"))
+        .sort("head", "things", descending=True, maintain_order=True)
         .group_by("key")
         .agg(
             pl.col("things", "need_a_modifier", "purposes", "decor", "known", "fit").first(),

@@ -207,7 +207,7 @@ class TableBuilder:
             waiting=log.pool.waiting,
             text_vectors=self.text_vectors,
             item_links=item_links(actions, kinds),
-            query_links=query_links(log.pool, by_item, actions, self._meaning_for(log)),
+            query_links=query_links(log.pool, by_item, actions, catalogue, self._meaning_for(log)),
             topic_names=learned.topic_names,
             query_vectors=learned.query_nodes.rows(queries.keys),
             prefixes=log.pool.prefixes,

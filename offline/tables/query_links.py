@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from maywant.models.catalogue.products import Catalogue
 from maywant.models.core.actions import PURCHASE
 from maywant.models.core.arrays import Array, Matrix, unit
 from maywant.models.core.clock import DAY
@@ -11,6 +12,7 @@ from maywant.models.core.matrices import row_shares, top_cells, top_columns
 from maywant.models.embeddings.neighbours import Neighbours
 from maywant.models.queries.links import QueryLinks
 from maywant.offline.phrases.meaning import Meaning
+from maywant.offline.tables.clarity import clarity
 from maywant.offline.tables.item_links import strongest_links
 from maywant.offline.tables.query_pool import PoolDraft
 
@@ -21,7 +23,11 @@ _DOUBT = 10  # buyers who did not come back, that every query starts with
 
 
 def query_links(
-    pool: PoolDraft, by_item: sparse.csr_array, actions: pl.DataFrame, meaning: Meaning | None
+    pool: PoolDraft,
+    by_item: sparse.csr_array,
+    actions: pl.DataFrame,
+    catalogue: Catalogue,
+    meaning: Meaning | None,
 ) -> QueryLinks:
     """`by_item` is P(q | i), and `actions` are on items."""
     described = pool.described.T.tocsr()
@@ -32,14 +38,21 @@ def query_links(
     meanings = _meanings(pool, meaning)
     index = Neighbours.of(meanings, "SQ8")
     same = _same_results(pool) + _same_meaning(meanings, index, is_searched)
+    named = (names.T > 0).astype(np.float32).tocsr()
     return QueryLinks(
         strongest_links([names], _NAMES),
         strongest_links([(same + same.T).astype(np.float32)], _MOST_SAME),
-        Matrix(np.rint(127 * meanings / np.abs(meanings).max(initial=1e-9)).astype(np.int8)),
+        _as_bytes(meanings),
         index,
-        sizes=(names > 0).sum(0).astype(np.float32),
+        _as_bytes(unit(meaning.of_groups(named)) if meaning else meanings),
+        clarity(pool.queries.texts, named, catalogue, meaning) if meaning else meanings[:, 0],
+        sizes=named.sum(1),
         rebought=_rebought(actions, top_columns(names, 2), names.shape[1]),
     )
+
+
+def _as_bytes(directions: Array) -> Matrix:
+    return Matrix(np.rint(127 * directions / np.abs(directions).max(initial=1e-9)).astype(np.int8))
 
 
 def _meanings(pool: PoolDraft, meaning: Meaning | None) -> Array:

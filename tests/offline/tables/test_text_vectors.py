@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from maywant.models.core.errors import SettingsError
+from maywant.models.flows.recommend import Listing
 from maywant.models.settings import TEXT_MODEL, Settings
 from maywant.models.storage.home import Home
 from maywant.models.text.encoder import TextEncoder
@@ -91,14 +92,23 @@ def test_a_multilingual_model_finds_meaning_in_another_language(trained, tmp_pat
     assert titles(shop, "fridge")[0] == "Kühlschrank mit Gefrierfach"
 
 
-def test_queries_are_read_as_shoppers_mean_them(trained):
+def test_queries_are_read_as_shoppers_mean_them(trained, tmp_path):
     butters = [f"Almond Butter {n} g" for n in range(100, 125)]
     sconces = [f"Wall Sconce {n} cm" for n in range(10, 35)]
     ropes = [f"Thick Rope {n} m" for n in range(2, 5)]
     others = ["Almond Buter Biscuits", "Scone Pan", "Thin Rope", "Ice Cream", "Ice Cube Tray"]
     others += ["Travel Cup with Straw", "Travel Cup", "Large Insulated Travel Cup (No Straw)"]
     others += ["Wall Repair Patch", "Fixed Wall Mount for Screens"]
+    others += ["Laser Distance Meter", "Room Makeovers Book", "Pitted Green Olives", "Olive Scarf"]
+    (tmp_path / "data").mkdir()
+    stray = "user_id,action,item_id,query,timestamp\nu,click,i0,big sconce,2026-05-01"
+    (tmp_path / "data" / "events.csv").write_text(stray)
     shop = trained([*butters, *sconces, *ropes, *others])
+    assert titles(shop, "something to measure a room with")[0] == "Laser Distance Meter"
+    assert "olives" in shop.artifacts.pool.queries.texts.to_list()
+    listing = Listing(shop.context(), "sconce")
+    (clicked,) = listing.search.chosen
+    assert clicked not in listing.candidates.rows and len(listing.candidates) == len(sconces)
     assert titles(shop, "almond buter")[0] in butters
     assert titles(shop, "scone")[0] == titles(shop, "scone pan")[0] == "Scone Pan"
     assert titles(shop, "thin rope")[0] == "Thin Rope"
