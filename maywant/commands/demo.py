@@ -28,7 +28,7 @@ from maywant.service.http.keys import load_keys
 
 _HOST = "127.0.0.1"
 _DATA = "simulated-shop"
-_EVENTS = 15_000
+_EVENTS, _EFFORT = 15_000, 0.25  # enough for so simple a shop
 
 Server = subprocess.Popen[bytes]
 
@@ -68,7 +68,7 @@ def prepare(home: Home) -> None:
         home.path.mkdir(0o700, parents=True, exist_ok=True)
         shutil.rmtree(data, ignore_errors=True)
         simulate.run(data, events=_EVENTS)
-        train.run(data, home.path, lambda _: Settings(), full=True)
+        train.run(data, home.path, lambda _: Settings(effort=_EFFORT), full=True)
 
 
 def welcome(home: Home, api_url: str, storefront_url: str) -> str:

@@ -5,7 +5,7 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, Future, ProcessPoolExecutor
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from importlib import import_module
@@ -43,10 +43,12 @@ def started(dask_address: str | None = None) -> Iterator[Workers]:
     with ExitStack() as stack:
         local = min(CORES, _MOST_LOCAL)
         data = stack.enter_context(_on_dask(dask_address) if dask_address else processes(local))
-        workers = Workers(data, stack.enter_context(processes(2)))
-        # torch takes seconds to import; it can do so while the data is read.
+        # torch takes seconds to import. A fork server, as on Linux, does that once for all.
+        multiprocessing.set_forkserver_preload(["torch", "torch._dynamo"])
+        workers = Workers(data, stack.enter_context(processes(2, method=None)))
+        warming = stack.enter_context(ThreadPoolExecutor(1))  # while the data is read
         for _ in range(2):
-            workers.with_torch("maywant.offline.learning.device:warm_up")
+            warming.submit(workers.with_torch, "maywant.offline.learning.device:warm_up")
         yield workers
 
 
@@ -61,8 +63,8 @@ class _Pool(ProcessPoolExecutor):
 
 
 @contextmanager
-def processes(count: int) -> Iterator[Executor]:
-    context = multiprocessing.get_context("spawn")
+def processes(count: int, method: str | None = "spawn") -> Iterator[Executor]:
+    context = multiprocessing.get_context(method)
     lifeline, held = context.Pipe(duplex=False)
     pool = _Pool(count, context, _live_while_open, (lifeline,))
     try:
