@@ -19,8 +19,9 @@ demo: install
 install: .venv/has-maywant
 
 test: .venv/has-dev
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(addprefix --ignore ,$(TORCH_TESTS))
-	$(BIN)/pytest $(TORCH_TESTS)
+	$(BIN)/pytest -q -p no:cacheprovider $(TORCH_TESTS) & beside=$$!; \
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(addprefix --ignore ,$(TORCH_TESTS)); \
+	status=$$?; wait $$beside && exit $$status
 
 lint: .venv/has-dev
 	$(BIN)/ruff check

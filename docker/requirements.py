@@ -1,8 +1,9 @@
-"""Prints what serving needs: the dependencies in pyproject.toml, without torch."""
+"""Prints what serving needs: the dependencies and the `cluster` extra, without torch."""
 
 import tomllib
 from pathlib import Path
 
-for requirement in tomllib.loads(Path("pyproject.toml").read_text())["project"]["dependencies"]:
+project = tomllib.loads(Path("pyproject.toml").read_text())["project"]
+for requirement in project["dependencies"] + project["optional-dependencies"]["cluster"]:
     if not requirement.startswith("torch"):
         print(requirement)

@@ -11,6 +11,7 @@ from maywant.models.core.limits import MAX_K
 
 if TYPE_CHECKING:
     from maywant.models.settings import Settings
+    from maywant.models.storage.home import Home
 
 app = typer.Typer(
     help="Suggested queries, their items, conversion scores and topics for an online shop.",
@@ -39,6 +40,12 @@ def _settings(config: Path | None, *folders: Path | None, **options: Any) -> Set
     files = [folder / "maywant.toml" for folder in (*folders, Path()) if folder]
     given = {name: value for name, value in options.items() if value is not None}
     return load_settings(*files, *([config] if config else []), **given)
+
+
+def _home(path: Path, config: Path | None) -> Home:
+    from maywant.models.migrations import open_home
+
+    return open_home(path, _settings(config, path))
 
 
 @app.command()
@@ -140,11 +147,12 @@ def evaluate(
 def report(
     home: HomePath = DEFAULT_HOME,
     experiment: Annotated[str | None, typer.Option(help="By default, the latest.")] = None,
+    config: Config = None,
 ) -> None:
     """Show the tap rate and the results of an A/B test."""
     from maywant.commands import report
 
-    report.run(home, experiment)
+    report.run(_home(home, config), experiment)
 
 
 @app.command()
@@ -173,16 +181,25 @@ def export(
 def topics(
     home: HomePath = DEFAULT_HOME,
     depth: Annotated[int, typer.Option(min=1, help="Levels to show.")] = 2,
+    config: Config = None,
 ) -> None:
     """Show the topic tree."""
     from maywant.commands import topics
 
-    topics.run(home, depth)
+    topics.run(_home(home, config), depth)
+
+
+@app.command()
+def move(home: HomePath = DEFAULT_HOME, config: Config = None) -> None:
+    """Move a stopped home into the `database_url` and `storage_url` that are set."""
+    from maywant.commands import move
+
+    move.run(home, _settings(config, home))
 
 
 @releases_app.callback(invoke_without_command=True)
-def releases(context: typer.Context, home: HomePath = DEFAULT_HOME) -> None:
-    context.obj = home
+def releases(context: typer.Context, home: HomePath = DEFAULT_HOME, config: Config = None) -> None:
+    context.obj = lambda other: _home(other or home, config)
     if context.invoked_subcommand is None:
         list_releases(context)
 
@@ -195,7 +212,7 @@ def list_releases(context: typer.Context, home: OtherHome = None) -> None:
     """List the releases, newest first."""
     from maywant.commands import releases
 
-    releases.show(home or context.obj)
+    releases.show(context.obj(home))
 
 
 @releases_app.command()
@@ -207,7 +224,7 @@ def features(
     """Show what each of a release's networks reads."""
     from maywant.commands import releases
 
-    releases.show_features(home or context.obj, release)
+    releases.show_features(context.obj(home), release)
 
 
 @releases_app.command()
@@ -215,7 +232,7 @@ def activate(context: typer.Context, release: str, home: OtherHome = None) -> No
     """Make a release the active one. Running services swap to it."""
     from maywant.commands import releases
 
-    releases.activate(home or context.obj, release)
+    releases.activate(context.obj(home), release)
 
 
 @releases_app.command()
@@ -223,7 +240,7 @@ def rollback(context: typer.Context, home: OtherHome = None) -> None:
     """Go back to the release that was active before."""
     from maywant.commands import releases
 
-    releases.roll_back(home or context.obj)
+    releases.roll_back(context.obj(home))
 
 
 def main() -> None:

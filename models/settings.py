@@ -59,6 +59,13 @@ class Settings(BaseSettings, ModelSettings):
     workers: int = Field(1, ge=1, description="Its processes.")
     redis_url: SecretStr | None = Field(None, description="Redis; without it, embedded SQLite.")
     redis_prefix: str = Field("maywant", min_length=1, description="The start of our Redis keys.")
+    database_url: SecretStr | None = Field(None, description="PostgreSQL, for the controls.")
+    storage_url: str | None = Field(None, description="Object storage, for releases and the log.")
+    secret: SecretStr | None = Field(
+        None,
+        min_length=32,
+        description="Hashes e-mail addresses and signs tokens; generated if unset.",
+    )
     api_key: SecretStr | None = Field(None, description="Generated at the first start if unset.")
     admin_key: SecretStr | None = Field(None, description="Likewise, for the admin routes.")
     allowed_origins: list[str] = Field([], description="Sites whose pages may call with a token.")
@@ -84,6 +91,20 @@ class Settings(BaseSettings, ModelSettings):
     @classmethod
     def _not_a_service_link(cls, port: object) -> object:
         return cls.model_fields["port"].default if _is_service_link(port) else port
+
+    @field_validator("database_url")
+    @classmethod
+    def _is_postgresql(cls, url: SecretStr | None) -> SecretStr | None:
+        if url and not url.get_secret_value().startswith(("postgresql://", "postgres://")):
+            raise ValueError("must be like postgresql://USER:PASSWORD@HOST/NAME")
+        return url
+
+    @field_validator("storage_url")
+    @classmethod
+    def _names_a_bucket(cls, url: str | None) -> str | None:
+        if url and not re.fullmatch(r"(s3|gs|az)://[\w.-]+(/[\w.-]+)*/?", url, re.ASCII):
+            raise ValueError("must be like s3://BUCKET/FOLDER, with s3, gs or az")
+        return url
 
     @field_validator("allowed_origins")
     @classmethod

@@ -8,7 +8,7 @@ import io
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import redirect_stderr
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import batched
 from multiprocessing import get_context
@@ -42,7 +42,7 @@ _OF_AN_ITEM = {
 
 @dataclass(frozen=True)
 class Export:
-    home: Path
+    home: Home  # not opened, so that it can go to other processes
     scratch: Path
     blocked: tuple[str, ...]
     kind: Kind
@@ -100,7 +100,7 @@ def _components(export: Export) -> Components:
     threadpool_limits(1)
     settings = Settings.model_construct(blocked_queries=list(export.blocked))
     store = EmbeddedStore(export.scratch / "store.sqlite")
-    components = Components.of(Home(export.home), settings, store)
+    components = Components.of(replace(export.home), settings, store)
     with redirect_stderr(io.StringIO()):  # a worker's log lines
         components.releases.follow()
         components.archive.drain()

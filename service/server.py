@@ -6,7 +6,7 @@ import os
 import signal
 import sys
 import tempfile
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from threading import Thread
 from typing import Any
@@ -17,9 +17,10 @@ from pydantic import SecretStr
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from maywant.models.controls.in_force import Controls
-from maywant.models.core.errors import HomeError, SettingsError, StoreError
+from maywant.models.core.errors import HomeError, SettingsError, StoreError, UnreachableError
 from maywant.models.core.limits import MAX_HEAD_BYTES
-from maywant.models.releases.manifest import verified_manifest
+from maywant.models.migrations import home_at
+from maywant.models.releases.manifest import verified_folder
 from maywant.models.settings import Settings
 from maywant.models.storage.event_log import EventLog
 from maywant.models.storage.home import Home
@@ -80,7 +81,8 @@ def worker() -> Any:
     from maywant.service.app import create_app
 
     path, values = orjson.loads(os.environ[_HANDOVER])
-    app = create_app(Home(Path(path)), Settings.model_validate(values))
+    settings = Settings.model_validate(values)
+    app = create_app(home_at(Path(path), settings), settings)
     threadpool_limits(1)
     keep_heaps_small()
     # A request that gives up the GIL for a moment must not then wait 5 ms behind a chore.
@@ -104,9 +106,12 @@ def _revealed(secret: SecretStr) -> str:
 
 def check_servable(home: Home, settings: Settings) -> None:
     """Say in one line what each worker would otherwise die of."""
+    if home.shares_no_folder and not settings.redis_url:
+        raise SettingsError("With database_url and storage_url, replicas also need one redis_url.")
     check_releases(home)
     Controls(home).current()
-    EventLog(home).position()
+    with suppress(UnreachableError):
+        EventLog(home).position()
     with closing(open_store(home, settings)) as store:
         try:
             store.state()
@@ -125,7 +130,7 @@ def check_releases(home: Home) -> None:
     problems = []
     for release in reversed(home.registry().activations):
         try:
-            verified_manifest(home.release_folder(release))
+            verified_folder(home, release)
             return
         except HomeError as error:
             problems.append(str(error))

@@ -88,3 +88,24 @@ def service(trained_home, tmp_path_factory):
     path = shutil.copytree(trained_home, tmp_path_factory.mktemp("served") / "home")
     with parts.Service(path) as running:
         yield running
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    from tests.servers import Postgres
+
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def s3(tmp_path_factory):
+    from tests.servers import S3
+
+    with (
+        S3(tmp_path_factory.mktemp("s3") / "files") as server,
+        pytest.MonkeyPatch.context() as patch,
+    ):
+        for name, value in server.variables.items():
+            patch.setenv(name, value)
+        yield server

@@ -111,8 +111,11 @@ class Service(Process):
     def start(self):
         self.http, self.admin = self.client(API_KEY), self.client(ADMIN_KEY)
         with self.log.open("ab") as log:
-            self.options = {"env": environment(self.settings), "stdout": log, "stderr": log}
+            self.options = {"env": self.variables(), "stdout": log, "stderr": log}
             return super().start()
+
+    def variables(self):
+        return environment(self.settings)
 
     def client(self, key=None):
         headers = {"Authorization": f"Bearer {key}"} if key else {}

@@ -1,5 +1,6 @@
 """`maywant export`."""
 
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -23,10 +24,10 @@ def run(
         raise SettingsError(f"{output} must end in .csv or .parquet, in a folder that exists.")
     if shoppers and output.resolve() == shoppers.resolve():
         raise SettingsError(f"{output} is the file of shoppers. Name another.")
-    check_releases(home := open_home(path))
+    check_releases(home := open_home(path, settings))
     progress, k = Progress(), k or (4 if kind == "cards" else 10)
     with TemporaryDirectory() as scratch:
-        export = Export(home.path, Path(scratch), tuple(settings.blocked_queries), kind, k)
+        export = Export(replace(home), Path(scratch), tuple(settings.blocked_queries), kind, k)
         if shoppers and not export.is_for_shoppers:
             raise SettingsError("--shoppers is for cards and items.")
         encoding = str(settings.data.get("encoding", "utf-8"))

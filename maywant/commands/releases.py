@@ -1,40 +1,37 @@
 """`maywant releases`."""
 
-from pathlib import Path
-
 from rich.console import Console
 from rich.table import Column, Table
 
 from maywant.commands.terminal import table_of
 from maywant.models.core.errors import HomeError
-from maywant.models.migrations import open_home
 from maywant.models.releases import listing
-from maywant.models.releases.manifest import MANIFEST, Manifest
+from maywant.models.releases.manifest import manifest_of
+from maywant.models.storage.home import Home
 
 
-def show(path: Path) -> None:
+def show(home: Home) -> None:
     table = Table("", Column("release", no_wrap=True), "trained (UTC)", "from", "verdict")
-    for release in listing.list_releases(open_home(path)):
+    for release in listing.list_releases(home):
         mark, trained = "active" if release.active else "", f"{release.trained_at:%Y-%m-%d %H:%M}"
         table.add_row(mark, release.id, trained, release.parent or "scratch", release.verdict)
-    Console(markup=False).print(table if table.row_count else f"{path} has no release.")
+    Console(markup=False).print(table if table.row_count else f"{home.path} has no release.")
 
 
-def activate(path: Path, release: str) -> None:
-    listing.activate(open_home(path), release)
+def activate(home: Home, release: str) -> None:
+    listing.activate(home, release)
     print(f"Release {release} is active.")
 
 
-def roll_back(path: Path) -> None:
-    print(f"Release {listing.roll_back(open_home(path))} is active again.")
+def roll_back(home: Home) -> None:
+    print(f"Release {listing.roll_back(home)} is active again.")
 
 
-def show_features(path: Path, release: str | None) -> None:
-    home = open_home(path)
+def show_features(home: Home, release: str | None) -> None:
     registry = home.registry()
     if (release := release or registry.active) is None or release not in registry:
         raise HomeError("There is no such release. `maywant releases` lists them.")
-    manifest = Manifest.read(home.release_folder(release) / MANIFEST)
+    manifest = manifest_of(home, release)
     rows = [
         (task if place == 0 else "", use.name, use.version, ", ".join(use.tables))
         for task, uses in manifest.features.items()

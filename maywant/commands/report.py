@@ -1,7 +1,5 @@
 """`maywant report`."""
 
-from pathlib import Path
-
 from rich.console import Console
 
 from maywant.commands.terminal import plain, table_of
@@ -9,16 +7,15 @@ from maywant.models.api.reports import ExperimentResult, Interval
 from maywant.models.controls.in_force import Controls
 from maywant.models.core.errors import HomeError
 from maywant.models.experiments.report import report
-from maywant.models.migrations import open_home
 from maywant.models.storage.event_log import EventLog
+from maywant.models.storage.home import Home
 
 _RATE, _LIFT = ".1%", "+.1%"
 
 
-def run(path: Path, experiment: str | None) -> None:
-    home = open_home(path)
-    if not (home.database_file.exists() or home.log_folder.exists()):
-        raise HomeError(f"{path} has no release and no event log. Name your home with --home.")
+def run(home: Home, experiment: str | None) -> None:
+    if not (home.has_database or home.log_folder.exists()):
+        raise HomeError(f"{home.path} has no release and no event log. Name your home with --home.")
     found = report(EventLog(home), Controls(home), experiment)
     console = Console(highlight=False)
     days = [

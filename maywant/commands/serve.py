@@ -9,7 +9,7 @@ from maywant.service.server import check_servable, serve
 
 
 def run(path: Path, settings: Settings) -> None:
-    home = open_home(path)
+    home = open_home(path, settings)
     check_servable(home, settings)
     load_keys(home, settings)
     print(f"Serving on http://{settings.host}:{settings.port}", flush=True)

@@ -1,7 +1,5 @@
 """`maywant topics`."""
 
-from pathlib import Path
-
 from rich.console import Console
 from rich.text import Text
 from rich.tree import Tree
@@ -13,15 +11,15 @@ from maywant.models.controls.in_force import Controls
 from maywant.models.core import clock
 from maywant.models.core.errors import HomeError
 from maywant.models.flows.topics import topic_tree
-from maywant.models.migrations import open_home
 from maywant.models.releases.release import Release
+from maywant.models.storage.home import Home
 
 
-def run(path: Path, depth: int) -> None:
-    home = open_home(path)
+def run(home: Home, depth: int) -> None:
     if not (active := home.registry().active):
-        raise HomeError(f"{path} has no release. Run `maywant train DATA` first.")
-    artifacts = Release.load(home.release_folder(active)).artifacts
+        raise HomeError(f"{home.path} has no release. Run `maywant train DATA` first.")
+    with home.release(active) as folder:
+        artifacts = Release.load(folder).artifacts
     rules = [rule for rule in Controls(home).rules.all().values() if rule.holds_at(clock.now())]
     topics = topic_tree(artifacts, Rules.of(rules, artifacts.catalogue), depth=depth)
     tree = Tree(f"Topics of release {active}" if topics else "No topics: the data has no text.")

@@ -28,7 +28,7 @@ _WITHOUT: dict[Part, str] = {
 def run(
     data: Path | None, path: Path, settings_for: Callable[[Path | None], Settings], *, full: bool
 ) -> None:
-    home = open_home(path)
+    home = open_home(path, settings_for(data))
     outcome = train(home, settings_for(data or remembered_data(home)), Progress(), data, full=full)
     console = Console(markup=False, highlight=False)
     if outcome.manifest.metrics:

@@ -88,10 +88,11 @@ class ExperimentTable:
             connection.execute(
                 experiments.update().filter_by(started=test.started).values(settled=True)
             )
+            next_revision(connection, experiments)
 
     def participants(self, test: StoredExperiment) -> pl.DataFrame:
         query = sa.select(*participants.c[tuple(PARTICIPANTS)]).filter_by(experiment=test.started)
-        return frame_of(self.database.pages(query), PARTICIPANTS)
+        return frame_of(self.database.source.pages(query), PARTICIPANTS)
 
 
 def insert_experiment(connection: sa.Connection, test: StoredExperiment) -> None:

@@ -101,8 +101,9 @@ class IdentityTable:
                 return
             if own != shopper:
                 raise MergeConflictError("it belongs to another account already.")
-            connection.execute(merges.update().filter_by(account=shopper).values(account=wanted))
-            connection.execute(merges.insert().values((shopper, wanted, clock.now())))
+            change = {"account": wanted, "revision": next_revision(connection, merges)}
+            connection.execute(merges.update().filter_by(account=shopper).values(change))
+            connection.execute(merges.insert().values(shopper=shopper, time=clock.now(), **change))
 
     def delete(self, shopper: int, time: int) -> None:
         """With every id that is merged with theirs."""
@@ -122,7 +123,8 @@ class IdentityTable:
     def mark_erased(self, shoppers: Iterable[int]) -> None:
         one = deletions.update().where(deletions.c.shopper == sa.bindparam("key"))
         with self.database.writing() as connection:
-            connection.execute(one.values(erased=True), [{"key": signed(it)} for it in shoppers])
+            done = one.values(erased=True, revision=next_revision(connection, deletions))
+            connection.execute(done, [{"key": signed(it)} for it in shoppers])
 
     def unerased(self) -> pl.DataFrame:
         """The deletions whose shoppers may still be in the store or the log."""
@@ -134,13 +136,11 @@ class IdentityTable:
     def deleted_after(self, revision: int) -> pl.DataFrame:
         return self._few_deletions(deletions.c.revision > revision)
 
-    def all_deletions(self) -> pl.DataFrame:
-        return frame_of(self.database.pages(sa.select(*deletions.c["shopper", "time"])), _DELETIONS)
-
     def everyone(self) -> Identities:
-        return Identities(
-            frame_of(self.database.pages(merges.select()), _MERGES), self.all_deletions()
-        )
+        merged = sa.select(*merges.c[tuple(_MERGES)])
+        deleted = sa.select(*deletions.c[tuple(_DELETIONS)])
+        pages = self.database.pages
+        return Identities(frame_of(pages(merged), _MERGES), frame_of(pages(deleted), _DELETIONS))
 
     def _few_deletions(self, which: sa.ColumnElement[bool]) -> pl.DataFrame:
         rows = self.database.rows(sa.select(*deletions.c["shopper", "time"]).where(which))

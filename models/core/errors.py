@@ -23,3 +23,7 @@ class NotTrainedError(MaywantError):
 
 class StoreError(MaywantError):
     """The store cannot be reached, or cannot take more."""
+
+
+class UnreachableError(HomeError):
+    """The home's database server or object storage does not answer, or refuses."""

@@ -1,5 +1,7 @@
 """Daily traffic and the tap rate."""
 
+from typing import Final
+
 import polars as pl
 
 from maywant.models.api.reports import Day, Interval
@@ -7,12 +9,12 @@ from maywant.models.core import clock
 from maywant.models.experiments import intervals
 from maywant.models.experiments.rows import Rows
 
-_DAYS = 28
+DAYS: Final = 28
 
 
 def traffic(rows: Rows, now: int) -> tuple[list[Day], Interval | None]:
     today, day = now // clock.DAY, (pl.col("time") // clock.DAY).alias("day")
-    days = range(today - _DAYS + 1, today + 1)
+    days = range(today - DAYS + 1, today + 1)
     is_recent = day.is_between(days[0], today)
     events = rows.events(days[0] * clock.DAY)
     cards = rows.answered(rows.cards().filter(is_recent))

@@ -8,14 +8,29 @@ from filelock import Timeout
 from maywant.models.core.errors import HomeError
 from maywant.models.migrations import format_1
 from maywant.models.migrations.staging import Staging
+from maywant.models.settings import Settings
 from maywant.models.storage.home import Home
+from maywant.models.storage.sharing import check_sharing
 
 
-def open_home(path: Path) -> Home:
-    """Every command starts here. An upgrade that a crash cut short is redone or finished."""
-    home, staging = Home(path), Staging(path)
+def open_home(path: Path, settings: Settings | None = None) -> Home:
+    """Every command starts here."""
+    home = home_at(path, settings) if settings else Home(path)
+    upgrade(Home(path, given_secret=home.given_secret))
+    check_sharing(home)
+    return home
+
+
+def home_at(path: Path, settings: Settings) -> Home:
+    url, secret = (it and it.get_secret_value() for it in (settings.database_url, settings.secret))
+    return Home(path, url or None, settings.storage_url, secret or None)
+
+
+def upgrade(home: Home) -> None:
+    """One that a crash cut short is redone or finished."""
+    path, staging = home.path, Staging(home.path)
     if not (staging.folder.exists() or format_1.is_format_1(home)):
-        return home
+        return
     with home.lock("upgrade"), ExitStack() as held:
         staging.finish()
         if format_1.is_format_1(home):
@@ -28,4 +43,3 @@ def open_home(path: Path) -> Home:
             format_1.stage(home, staging)
             staging.commit()
             staging.finish()
-    return home

@@ -26,7 +26,7 @@ from maywant.models.migrations.format_1_addresses import Addresses
 from maywant.models.migrations.format_1_experiments import stored_experiments
 from maywant.models.migrations.staging import Staging
 from maywant.models.storage import schema
-from maywant.models.storage.database import Database, next_revision, signed
+from maywant.models.storage.database import in_file, next_revision, signed
 from maywant.models.storage.documents import Document, check_format, damage
 from maywant.models.storage.event_log import EventLog
 from maywant.models.storage.home import Home
@@ -70,7 +70,7 @@ def stage(home: Home, staging: Staging) -> None:
     for address, hashed in addresses.hashes.items():
         controls.apply({"kind": "merge", "shopper": key(address), "into": key(hashed)})
     tests = list(stored_experiments(EventLog(home), controls.experiment))
-    database = Database(staging.draft(home.database_file), partial(home.lock, "staged"))
+    database = in_file(staging.draft(home.database_file), partial(home.lock, "staged"))
     with database.writing() as connection:
         if registry.home_id:
             connection.execute(schema.state.update().values(home_id=registry.home_id))

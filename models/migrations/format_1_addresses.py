@@ -30,7 +30,8 @@ class Addresses:
         with EventLog(self._home).reading() as rows:
             if self._hashed(rows.select("user_id").unique().collect()["user_id"]) is None:
                 return
-        for path in EventLog(self._home).files():
+        for name in EventLog(self._home).names():
+            path = self._home.path / name
             part = pl.read_parquet(path, glob=False)
             part.with_columns(pl.col("user_id").replace(self.hashes)).write_parquet(
                 staging.draft(path)

@@ -5,10 +5,10 @@ from dataclasses import replace
 from maywant.models.api.replies import ReleaseInfo
 from maywant.models.core.errors import HomeError
 from maywant.models.releases.manifest import (
-    MANIFEST,
     Manifest,
+    manifest_of,
     outdated_networks,
-    verified_manifest,
+    verified_folder,
 )
 from maywant.models.storage.home import Home
 
@@ -20,9 +20,7 @@ def list_releases(home: Home) -> list[ReleaseInfo]:
             release.id, release.id == registry.active, release.trained_at, release.verdict
         )
         try:
-            found.append(
-                _described(info, Manifest.read(home.release_folder(release.id) / MANIFEST))
-            )
+            found.append(_described(info, manifest_of(home, release.id)))
         except HomeError as error:
             found.append(replace(info, verdict=str(error)))
     return found
@@ -43,7 +41,7 @@ def activate(home: Home, release: str) -> None:
     with home.editing_registry() as registry:
         if release not in registry:
             raise HomeError("There is no release with this id. `maywant releases` lists them.")
-        verified_manifest(home.release_folder(release))
+        verified_folder(home, release)
         registry.activate(release)
 
 
@@ -53,5 +51,5 @@ def roll_back(home: Home) -> str:
         if len(registry.activations) < 2:
             raise HomeError("No earlier release has been active, so there is none to go back to.")
         registry.activations.pop()
-        verified_manifest(home.release_folder(registry.activations[-1]))
+        verified_folder(home, registry.activations[-1])
         return registry.activations[-1]

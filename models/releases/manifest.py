@@ -14,6 +14,7 @@ from maywant.models.features.contract import FeatureUse
 from maywant.models.features.sets import CONVERSION, FEATURES, RETIRED
 from maywant.models.settings import ModelSettings
 from maywant.models.storage.documents import Document
+from maywant.models.storage.home import Home
 
 MANIFEST: Final = "manifest.json"
 SEAL: Final = "manifest.xxh128"  # the manifest's checksum; the manifest has all the others
@@ -44,6 +45,19 @@ class Manifest(Document):
         self.write(folder / MANIFEST)
         (folder / SEAL).write_text(digest := checksum(folder / MANIFEST))
         return digest[:12]
+
+
+def manifest_of(home: Home, release: str) -> Manifest:
+    """Without fetching the release."""
+    path = home.release_folder(release) / MANIFEST
+    found = None if path.exists() else home.document(Manifest, f"releases/{release}/{MANIFEST}")
+    return found or Manifest.read(path)
+
+
+def verified_folder(home: Home, release: str) -> Path:
+    with home.release(release) as folder:
+        verified_manifest(folder)
+    return folder
 
 
 def checksum(path: Path) -> str:

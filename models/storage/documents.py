@@ -31,12 +31,23 @@ class Document(BaseModel):
     @classmethod
     def read(cls, path: Path) -> Self:
         try:
-            values = orjson.loads(path.read_bytes())
+            data = path.read_bytes()
+        except OSError as error:
+            raise HomeError(f"{path} is missing or damaged: {error}") from None
+        return cls.parse(data, path)
+
+    @classmethod
+    def parse(cls, data: bytes, path: object) -> Self:
+        try:
+            values = orjson.loads(data)
             check_format(values["format"], cls.model_fields["format"].default, path)
             return cls.model_validate(values)
-        except (OSError, ValueError, KeyError, TypeError) as error:
+        except (ValueError, KeyError, TypeError) as error:
             raise HomeError(f"{path} is missing or damaged: {damage(error)}") from None
 
     def write(self, path: Path, mode: int = 0o666) -> None:
         with replacing(path, mode) as draft:
-            draft.write_text(self.model_dump_json(indent=1))
+            draft.write_bytes(self.as_bytes())
+
+    def as_bytes(self) -> bytes:
+        return self.model_dump_json(indent=1).encode()

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from maywant.models.core import clock
 from maywant.models.storage import schema
-from maywant.models.storage.database import Database
+from maywant.models.storage.database import Database, next_revision
 
 
 @dataclass
@@ -45,6 +45,7 @@ class Registry:
 
     def write(self, connection: sa.Connection) -> None:
         connection.execute(schema.releases.delete())
+        next_revision(connection, schema.releases)
         places = {release: place for place, release in enumerate(self.activations)}
         for number, it in enumerate(self.releases):
             row = (number, it.id, clock.micros(it.trained_at), it.verdict, places.get(it.id))

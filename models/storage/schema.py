@@ -21,6 +21,8 @@ state = Table(
     METADATA,
     Column("format", Integer, nullable=False),
     Column("home_id", Text, nullable=False),
+    Column("releases", BigInteger, nullable=False, default=0),
+    Column("merges", BigInteger, nullable=False, default=0),
     Column("rules", BigInteger, nullable=False, default=0),
     Column("approvals", BigInteger, nullable=False, default=0),
     Column("experiments", BigInteger, nullable=False, default=0),
@@ -87,6 +89,7 @@ merges = Table(
     _key("shopper"),
     Column("account", BigInteger, nullable=False),
     Column("time", BigInteger, nullable=False),
+    Column("revision", BigInteger, nullable=False, default=0, index=True),
     sa.Index("merges_by_account", "account", "time"),
 )
 

@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Iterator
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,13 +12,16 @@ from typing import Any
 from filelock import Timeout
 from xxhash import xxh3_64_hexdigest
 
+from maywant.models.controls.identities import is_deleted
 from maywant.models.controls.in_force import Controls
 from maywant.models.core import clock
-from maywant.models.core.errors import DataError, HomeError
+from maywant.models.core.errors import DataError, HomeError, UnreachableError
 from maywant.models.core.pseudonyms import Pseudonyms
 from maywant.models.releases.manifest import (
     MANIFEST,
     Manifest,
+    manifest_of,
+    verified_folder,
     verified_manifest,
 )
 from maywant.models.settings import Settings
@@ -37,6 +40,7 @@ from maywant.offline.training.fresh_start import reason_against
 from maywant.offline.training.pipeline import Run, build_release, prepare
 
 _FULL_BYTES = 2**20
+_REMEMBERED, _MODELS = "source.json", "models"
 
 
 class Remembered(Document):
@@ -69,28 +73,32 @@ def train(
         active = _usable_active(home, progress)
         fine_tune = not full and _can_go_on(active, remembered, home, settings, progress)
         run = Run(
-            settings, pool, scratch, progress, active, fine_tune, downloads=home.path / "models"
+            settings, pool, scratch, progress, active, fine_tune, downloads=home.fetch(_MODELS)
         )
         prepared = prepare(sources, run)
+        if home.bucket:
+            home.bucket.upload(home.path / _MODELS, _MODELS, but=home.bucket.sizes(_MODELS))
         now_listed = sources.now_listed
         del sources
         release, verdict = build_release(prepared, run)
         _publish(home, run.draft, release, verdict)
         if verdict.accepted:
-            remembered.write(_remembered_file(home))
+            home.files.write(_REMEMBERED, remembered.as_bytes())
             Controls(home).items.hand_over(now_listed, remembered.catalogue_since)
         _tidy(home, settings)
-        return Outcome(release, verified_manifest(home.release_folder(release)), verdict)
+        return Outcome(release, manifest_of(home, release), verdict)
 
 
 @contextmanager
 def _alone_in(home: Home) -> Iterator[Path]:
     """An empty scratch folder on the home's own disk, so that a release can be renamed in."""
-    lock, scratch = home.lock("train"), home.path.resolve() / "scratch"
+    held, scratch = ExitStack(), home.path.resolve() / "scratch"
     try:
-        lock.acquire(blocking=False)
+        held.enter_context(home.lease("train", wait=False))
     except Timeout:
-        raise HomeError(f"Another training is running in {home.path}.") from None
+        raise HomeError(
+            f"Another training is running in {home.storage_url or home.path}."
+        ) from None
     try:
         shutil.rmtree(scratch, ignore_errors=True)
         scratch.mkdir()
@@ -104,15 +112,11 @@ def _alone_in(home: Home) -> Iterator[Path]:
         raise
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
-        lock.release()
-
-
-def _remembered_file(home: Home) -> Path:
-    return home.path / "source.json"
+        held.close()
 
 
 def _remembered(home: Home) -> Remembered | None:
-    return Remembered.read(path) if (path := _remembered_file(home)).exists() else None
+    return home.document(Remembered, _REMEMBERED)
 
 
 def remembered_data(home: Home) -> Path | None:
@@ -142,6 +146,9 @@ def _read(
         rows = log.collect()
     controls = Controls(home)
     identities, updates = controls.identities.everyone(), controls.items.pages()
+    # A file that was restored from a backup may have deleted shoppers again.
+    if len(restored := rows.filter(gone := is_deleted(identities.deletions))["shopper"].unique()):
+        EventLog(home).remove(gone, of=restored.to_list())
     sources = gather(
         data, rows, identities, updates, source.catalogue_since, Pseudonyms(home.secret)
     )
@@ -156,10 +163,14 @@ def _digest(data: ShopData) -> str:
 
 
 def _usable_active(home: Home, progress: Progress) -> Path | None:
-    if not (active := home.registry().active):
+    if not (active := (registry := home.registry()).active):
         return None
     try:
-        verified_manifest(home.release_folder(active))
+        verified_folder(home, active)
+        for release in registry.releases:  # a fine-tune and the gate read its ancestors too
+            home.fetch(f"releases/{release.id}")
+    except UnreachableError:
+        raise
     except HomeError as error:
         progress.say(f"{error} Training afresh.")
         return None
@@ -182,6 +193,8 @@ def _can_go_on(
 def _publish(home: Home, draft: Path, release: str, verdict: Verdict) -> None:
     for path in [*draft.rglob("*"), draft]:
         sync(path)
+    if home.bucket:
+        home.bucket.upload(draft, f"releases/{release}")
     folder = home.release_folder(release)
     folder.parent.mkdir(exist_ok=True)
     try:

@@ -3,7 +3,7 @@
 import io
 import secrets
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 
 import polars as pl
@@ -11,13 +11,14 @@ import polars as pl
 from maywant.models.controls.identities import is_deleted
 from maywant.models.controls.in_force import Controls
 from maywant.models.core import clock
-from maywant.models.core.errors import StoreError
+from maywant.models.core.errors import StoreError, UnreachableError
 from maywant.models.experiments.report import settle
 from maywant.models.storage.event_log import CARD, ROWS, EventLog
 from maywant.models.storage.home import Home
 from maywant.service.events import refill
 from maywant.service.events.batches import Row, feed_without
 from maywant.service.monitoring.logs import log
+from maywant.service.store.embedded import EmbeddedStore
 from maywant.service.store.interface import (
     HISTORY_SECONDS,
     Record,
@@ -30,7 +31,7 @@ _BYTES_A_FILE = 4 * 2**20
 
 @dataclass(frozen=True)
 class Archive:
-    """Call its methods with `Home.lock("drain")` held: that lock is the drainer's lease."""
+    """Call its methods with `Home.lease("drain")` held."""
 
     home: Home
     store: Store
@@ -94,11 +95,13 @@ class Archive:
 
     def delete(self, shopper: int) -> None:
         """Once on record it holds for every answer, and `erase` is tried until it succeeds."""
-        with suppress(StoreError):
+        logged = 0
+        with suppress(StoreError, UnreachableError):
             self.drain()
+        with suppress(UnreachableError):
+            logged = EventLog(self.home).position()
         # Another replica's clock may be ahead of this one.
-        time = max(clock.now(), EventLog(self.home).position())
-        self.controls.identities.delete(shopper, time)
+        self.controls.identities.delete(shopper, max(clock.now(), logged))
         self.erase()
 
     def erase(self) -> None:
@@ -112,11 +115,18 @@ class Archive:
             if any(needle in data for needle in needles):
                 self.store.restore({}, [(position, feed_without(data, shoppers))])
         self.store.forget(shoppers)
-        EventLog(self.home).remove(is_deleted(deletions))
+        EventLog(self.home).remove(is_deleted(deletions), of=shoppers)
         self.controls.identities.mark_erased(shoppers)
 
     def rows_of(self, shoppers: Sequence[int]) -> list[Row]:
         self.drain()
         theirs = pl.col("shopper").is_in(pl.Series(shoppers, dtype=pl.UInt64).implode())
-        with EventLog(self.home).reading() as rows:
+        with EventLog(self.home).reading(of=shoppers) as rows:
             return rows.filter(theirs).drop("position", "shopper").collect().to_dicts()
+
+
+def drain_embedded_leftovers(home: Home, controls: Controls) -> None:
+    """A home that moves on may have events waiting in its SQLite journal."""
+    if home.store_file.exists():
+        with home.lease("drain"), closing(EmbeddedStore(home.store_file)) as store:
+            Archive(home, store, controls, lambda: 0).write_journal()

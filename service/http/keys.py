@@ -18,6 +18,10 @@ def load_keys(home: Home, settings: Settings) -> Keys:
         key.get_secret_value() if key else None for key in (settings.api_key, settings.admin_key)
     )
     if not (api and admin):
+        if home.shares_no_folder:
+            raise SettingsError(
+                "With database_url and storage_url, set api_key and admin_key on every machine."
+            )
         with home.lock("keys"):
             if not home.keys_file.exists():
                 fresh = Keys(api=secrets.token_hex(24), admin=secrets.token_hex(24))

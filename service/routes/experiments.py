@@ -9,7 +9,7 @@ from maywant.models.api.experiments import Experiment
 from maywant.models.api.reports import Report
 from maywant.models.controls.experiments import ExperimentConflictError
 from maywant.models.core import clock
-from maywant.models.core.errors import StoreError
+from maywant.models.core.errors import StoreError, UnreachableError
 from maywant.models.experiments.report import UnknownExperimentError, report
 from maywant.models.storage.event_log import EventLog
 from maywant.service.http.replies import reply
@@ -55,7 +55,7 @@ def _changing_the_test(components: Components) -> Iterator[None]:
         yield
     except ExperimentConflictError as error:
         raise HTTPException(409, f"name: {error}") from None
-    with suppress(StoreError), components.home.lock("drain"):
+    with suppress(StoreError, UnreachableError), components.home.lease("drain"):
         components.archive.drain_and_settle()
 
 

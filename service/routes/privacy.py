@@ -12,7 +12,7 @@ def export(components: Components, user_id: str) -> ShopperExport:
     artifacts = components.releases.active.release.artifacts
     identity = components.controls.identities.of(key(components.pseudonyms(user_id)), whole=True)
     components.recorder.flush()
-    with components.home.lock("drain"):
+    with components.home.lease("drain"):
         rows = components.archive.rows_of(identity.keys)
     for row in rows:
         row["timestamp"] = clock.moment(row.pop("time"))
@@ -40,5 +40,5 @@ def export(components: Components, user_id: str) -> ShopperExport:
 
 
 def delete(components: Components, user_id: str) -> None:
-    with components.home.lock("drain"):
+    with components.home.lease("drain"):
         components.archive.delete(key(components.pseudonyms(user_id)))

@@ -5,12 +5,12 @@ import time
 from threading import RLock
 
 from maywant.models.controls.in_force import Controls
-from maywant.models.core.errors import HomeError
-from maywant.models.releases.manifest import MANIFEST, Manifest
+from maywant.models.core.errors import HomeError, UnreachableError
+from maywant.models.releases.manifest import manifest_of
 from maywant.models.releases.release import Release
 from maywant.models.storage.home import Home
 from maywant.service.events.feed import Feed
-from maywant.service.monitoring.logs import log
+from maywant.service.monitoring.logs import log, log_error
 from maywant.service.serving.served import Served
 
 _FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 1.0, 120.0
@@ -53,6 +53,8 @@ class Releases:
             self.oldest_position = min(
                 (self._position(it.id) for it in registry.releases), default=0
             )
+            if self._home.bucket:
+                self._home.drop_folders(but=[*self.loaded, *(it.id for it in registry.releases)])
             self._seen, self.problems = (registry, in_test), self._refused
 
     def get(self, release: str) -> Served | None:
@@ -61,15 +63,15 @@ class Releases:
         with self._lock:
             if release not in self.loaded and release not in self._refused:
                 try:
-                    served = Served(
-                        Release.load(self._home.release_folder(release)),
-                        self._feed,
-                        self._controls.items,
-                        self._blocked,
-                    )
+                    with self._home.release(release) as folder:
+                        loaded = Release.load(folder)
+                    served = Served(loaded, self._feed, self._controls.items, self._blocked)
                     served.refresh(self._controls.current())
                     self.loaded = self.loaded | {release: served}
                     self.problems = {k: v for k, v in self.problems.items() if k != release}
+                except UnreachableError as error:
+                    log_error("fetch release failed", error)  # `problems` is for anyone to read
+                    self._refuse(release, f"Release {release} cannot be fetched from the storage.")
                 except HomeError as error:
                     self._refuse(release, str(error))
                 except Exception as error:  # faiss and ONNX Runtime have errors of their own
@@ -85,6 +87,8 @@ class Releases:
 
     def _position(self, release: str) -> int:
         try:
-            return Manifest.read(self._home.release_folder(release) / MANIFEST).position
+            return manifest_of(self._home, release).position
+        except UnreachableError:
+            return self.oldest_position
         except HomeError:
             return self.active.release.manifest.position

@@ -7,10 +7,8 @@ from typing import Any
 
 import numpy as np
 import redis
-from redis.backoff import NoBackoff
-from redis.retry import Retry
 
-from maywant.models.core.errors import SettingsError, StoreError
+from maywant.models.core.errors import StoreError
 from maywant.models.queries.metapath import Index
 from maywant.models.signals.activity import MEMORY
 from maywant.models.storage.documents import check_format
@@ -29,8 +27,8 @@ from maywant.service.store.interface import (
     Store,
 )
 from maywant.service.store.quick_reads import QuickReads
+from maywant.service.store.redis_client import client_for
 
-_PATIENCE_SECONDS = 3.0
 _REFILLING = "Redis has lost data, and is being refilled from the log. Try again later."
 _FIELDS_AT_ONCE = 2_000
 _COMPLETE = b"complete"
@@ -65,7 +63,7 @@ end
 
 class RedisStore(Store):
     def __init__(self, url: str, prefix: str) -> None:
-        self._client = _client(url)
+        self._client = client_for(url)
         self._quick = QuickReads(self._client.connection_pool)
         self._prefix = f"{prefix}:".encode()
         self._state, self._journal, self._feed, self._releases, *self._ids = (
@@ -237,17 +235,3 @@ class RedisStore(Store):
     def close(self) -> None:
         self._quick.disconnect()
         self._client.close()
-
-
-def _client(url: str) -> Any:
-    try:
-        return redis.Redis.from_url(
-            url,
-            socket_timeout=_PATIENCE_SECONDS,
-            socket_connect_timeout=_PATIENCE_SECONDS,
-            # A repeated append could store events twice; the caller's event ids make that safe.
-            retry=Retry(NoBackoff(), 0),
-            protocol=2,
-        )
-    except ValueError as error:
-        raise SettingsError(f"redis_url: {error}") from None

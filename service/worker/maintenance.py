@@ -3,15 +3,14 @@
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from dataclasses import replace
 
 from filelock import Timeout
 
-from maywant.models.controls.identities import is_deleted
 from maywant.models.core import clock
-from maywant.models.core.errors import StoreError
-from maywant.models.storage.event_log import EventLog, is_older
-from maywant.service.store.embedded import EmbeddedStore
+from maywant.models.core.errors import StoreError, UnreachableError
+from maywant.models.storage.event_log import EventLog
+from maywant.models.storage.sharing import in_use
+from maywant.service.events.archive import drain_embedded_leftovers
 from maywant.service.store.interface import State
 from maywant.service.worker.components import Components
 from maywant.service.worker.memory import trim_heaps
@@ -32,8 +31,10 @@ class Maintenance:
     @contextmanager
     def running(self) -> Iterator[None]:
         components = self._components
-        self._drain_embedded_leftovers()
-        components.recorder.logged = EventLog(self._home).position()
+        if components.settings.redis_url:
+            drain_embedded_leftovers(self._home, components.controls)
+        with suppress(UnreachableError):
+            components.recorder.logged = EventLog(self._home).position()
         self._expect(components.recorder.logged)
         unerased = components.controls.identities.unerased()
         components.releases.follow()
@@ -47,24 +48,22 @@ class Maintenance:
             self._keep_house: components.settings.drain_seconds,
             trim_heaps: _TRIM_SECONDS,
         }
+        if self._home.database_url:
+            chores[self._follow_database] = _TICK_SECONDS
         try:
-            with repeating(chores):
+            with in_use(self._home), repeating(chores):
                 yield
         finally:
             with closing(self._store):
                 attempt(self._last_drain)
 
     def _last_drain(self) -> None:
-        with self._home.lock("drain"):
+        with self._home.lease("drain"):
             self._components.recorder.flush()
             self._components.archive.drain()
 
-    def _drain_embedded_leftovers(self) -> None:
-        """A home that moves to Redis may have events waiting in its SQLite journal."""
-        home = self._home
-        if self._components.settings.redis_url and home.store_file.exists():
-            with home.lock("drain"), closing(EmbeddedStore(home.store_file)) as store:
-                replace(self._components.archive, store=store).write_journal()
+    def _follow_database(self) -> None:
+        self._home.database.catch_up()
 
     def _follow_releases(self) -> None:
         self._components.releases.follow()
@@ -91,7 +90,7 @@ class Maintenance:
         if state.epoch is None or state.acknowledged < self._acknowledged:
             self.store_state = None
             self._store.claim(self._home.database.home_id)
-            with self._home.lock("drain"):
+            with self._home.lease("drain"):
                 self._components.archive.drain()
             state = self._store.state()
         self._expect(state.acknowledged)
@@ -113,19 +112,17 @@ class Maintenance:
     def _keep_house(self) -> None:
         """Whichever worker gets the lease does this for all."""
         components = self._components
-        with suppress(Timeout), self._home.lock("drain").acquire(blocking=False):
+        with suppress(Timeout), self._home.lease("drain", wait=False):
             components.archive.drain_and_settle()
             components.archive.erase()
             # A worker that is late with a swap reads the lists from its release meanwhile.
             self._store.tidy(components.feed.dropped_up_to, components.releases.loaded.keys())
-            if time.monotonic() >= self._expiry_due:
-                self._expiry_due = time.monotonic() + _EXPIRY_SECONDS
-                self._expire()
         components.recorder.logged = EventLog(self._home).position()
+        if time.monotonic() >= self._expiry_due:
+            self._expiry_due = time.monotonic() + _EXPIRY_SECONDS
+            self._expire()
 
     def _expire(self) -> None:
         self._store.expire()
         oldest = clock.now() - round(self._components.settings.retention_days * clock.DAY)
-        # Deleted shoppers too, since a log that was restored from a backup may have them again.
-        deletions = self._components.controls.identities.all_deletions()
-        EventLog(self._home).remove(is_older(oldest) | is_deleted(deletions))
+        EventLog(self._home).expire(oldest)

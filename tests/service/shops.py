@@ -9,6 +9,7 @@ import polars as pl
 import uvicorn
 
 from maywant.models.controls.identities import Identities
+from maywant.models.migrations import open_home
 from maywant.models.releases.manifest import MANIFEST, Manifest
 from maywant.models.settings import Settings
 from maywant.models.storage.event_log import ROWS, EventLog
@@ -70,7 +71,10 @@ class Worker(Service):
         self.home, self.settings = home, Settings(**keys | {"drain_seconds": 0.1} | settings)
 
     def start(self):
-        self.app, port = create_app(Home(self.home), self.settings), parts.free_port()
+        self.app, port = (
+            create_app(open_home(self.home, self.settings), self.settings),
+            parts.free_port(),
+        )
         self.server = uvicorn.Server(
             uvicorn.Config(self.app, port=port, log_config=None, ws="none")
         )

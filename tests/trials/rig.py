@@ -46,8 +46,8 @@ def living_in_group(leader):
 class Load:
     """Clients that ask for cards, and send each batch of events until it is acknowledged."""
 
-    def __init__(self, service, item_ids, shoppers=SHOPPERS, clients=3, pause=0.01):
-        self.service, self.item_ids = service, list(item_ids)
+    def __init__(self, service, item_ids, shoppers=SHOPPERS, clients=3, pause=0.01, name=""):
+        self.service, self.item_ids, self.name = service, list(item_ids), name
         self.clients, self.shoppers, self.pause = clients, shoppers, pause
         self.acknowledged, self.retries, self.releases = [], [], set()
         self._done = Event()
@@ -68,7 +68,8 @@ class Load:
         with self.service.client(parts.API_KEY) as http:
             while not self._done.wait(self.pause):
                 events = [
-                    self._event(rng, f"{seed}-{next(numbers)}") for _ in range(rng.randint(1, 9))
+                    self._event(rng, f"{self.name}{seed}-{next(numbers)}")
+                    for _ in range(rng.randint(1, 9))
                 ]
                 self._post(http, "events", {"events": events})
                 self.acknowledged += [event["event_id"] for event in events]

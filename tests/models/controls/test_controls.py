@@ -3,6 +3,7 @@
 import random
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from itertools import count
 
 import pytest
 
@@ -15,14 +16,34 @@ from maywant.models.storage.home import Home
 KEYS = [*range(1, 9), 2**63, 2**64 - 1]
 
 
+@pytest.fixture(params=["sqlite", "postgres"])
+def new_home(request, tmp_path):
+    """The same home again. With a server, each time on a machine of its own."""
+    if request.param == "sqlite":
+        return lambda: Home(tmp_path / "a ?#% home")
+    url, machines = request.getfixturevalue("postgres").new_database(), count()
+    return lambda: Home(tmp_path / f"machine {next(machines)}", url)
+
+
+class Following:
+    """Catches up before each use, as a worker does four times a second."""
+
+    def __init__(self, home):
+        self._home, self._controls = home, Controls(home)
+
+    def __getattr__(self, name):
+        self._home.database.catch_up()
+        return getattr(self._controls, name)
+
+
 @pytest.fixture
-def opened(tmp_path):
-    return lambda: Controls(Home(tmp_path / "a ?#% home"))
+def opened(new_home):
+    return lambda: Following(new_home())
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_merges_and_deletions_agree_with_plain_sets(opened, seed):
-    rng, writer, reader = random.Random(seed), opened().identities, opened().identities
+    rng, writer, reader = random.Random(seed), opened().identities, opened()
     accounts, deleted = {key: key for key in KEYS}, {}
     for time in range(1, 40):
         shopper, into = rng.sample(KEYS, 2)
@@ -38,11 +59,11 @@ def test_merges_and_deletions_agree_with_plain_sets(opened, seed):
             with pytest.raises(MergeConflictError):
                 writer.merge(shopper, into)
         for one in KEYS:
-            found = reader.of(one)
+            found = reader.identities.of(one)
             assert found.keys[0] == accounts[one]
             assert sorted(found.keys) == [it for it in KEYS if accounts[it] == accounts[one]]
             assert found.deleted == {it: deleted[it] for it in found.keys if it in deleted}
-    everyone = reader.everyone()
+    everyone = reader.identities.everyone()
     assert dict(everyone.deletions.rows()) == deleted
     assert dict(everyone.merges.drop("time").rows()) == {
         k: v for k, v in accounts.items() if k != v
@@ -69,7 +90,7 @@ def test_writers_that_race_lose_nothing(opened):
 
     with ThreadPoolExecutor() as pool:
         list(pool.map(write, (0, 10, 20)))
-    assert set(opened().identities.all_deletions()["shopper"]) == set(range(30))
+    assert set(opened().identities.everyone().deletions["shopper"]) == set(range(30))
     assert len(opened().items.of(["one"])["one"]) == 31
 
 
@@ -93,8 +114,8 @@ def test_other_changes_leave_the_rules_as_they_were_read(opened):
     assert reader.current().rules is rules and rules == {"a": rule}
 
 
-def test_a_worker_holds_no_merges_or_deletions(opened, tmp_path):
-    with Home(tmp_path / "a ?#% home").database.writing() as connection:
+def test_a_worker_holds_no_merges_or_deletions(opened, new_home):
+    with new_home().database.writing() as connection:
         merges = [{"shopper": n, "account": -n, "time": 1} for n in range(1, 50_000)]
         connection.execute(schema.merges.insert(), merges)
         gone = [{"shopper": -n, "time": 1, "revision": n, "erased": True} for n in range(1, 50_000)]

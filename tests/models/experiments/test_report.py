@@ -64,12 +64,17 @@ def simulated(experiment, shoppers, lifts):
     return [*rows, card("u0", 4, experiment)]
 
 
+def append(log, rows):
+    positions = [it["position"] for it in rows] or [1]
+    log.append(pl.DataFrame(rows, schema=ROWS), min(positions), max(positions))
+
+
 @pytest.fixture
 def report_on(tmp_path):
     def run(rows, test=TEST, stopped=None, name=None, merged=(), deleted=()):
         home = Home(tmp_path / f"home-{next(_ids)}")
         log, controls = EventLog(home), Controls(home)
-        log.append(pl.DataFrame(rows, schema=ROWS), 1, 2)
+        append(log, rows)
         controls.experiments.start(test, START)
         if stopped:
             controls.experiments.stop(START + stopped * clock.HOUR)
@@ -250,7 +255,7 @@ def test_one_huge_order_is_named_and_claims_no_lift(report_on):
 def test_the_command_prints_names_as_text(tmp_path):
     odd, home = experiment_of("[bold]\x1b[2J", **{"[/off]": 1, "card": 1}), Home(tmp_path)
     assert "--home" in parts.maywant("report", "--home", tmp_path, succeeds=False).stderr
-    EventLog(home).append(pl.DataFrame(simulated(odd, 6_000, {"card": 5.0}), schema=ROWS), 1, 2)
+    append(EventLog(home), simulated(odd, 6_000, {"card": 5.0}))
     Controls(home).experiments.start(odd, START)
     printed = parts.maywant("report", "--home", tmp_path).stdout
     assert r'Experiment "[bold]\x1b[2J", running' in printed
@@ -275,3 +280,13 @@ def test_the_route_reports_what_the_service_logged_to_the_admin_alone(service):
         return [(it["shoppers"], it["tapped"], it["figures"][0]["per_shopper"]) for it in found]
 
     parts.eventually(lambda: arms() == [(1, 0, 0), (1, 1, len(items))])
+
+
+def test_a_report_reads_no_file_from_before_its_days_and_its_test(tmp_path):
+    log, controls = EventLog(Home(tmp_path)), Controls(Home(tmp_path))
+    append(log, [row("u0", "click", -24 * 30)])
+    (old,) = log.names()
+    append(log, [card("u0", 1)])
+    controls.experiments.start(TEST, START)
+    (tmp_path / old).write_bytes(b"unreadable")
+    assert sum(arm.shoppers for arm in report(log, controls).experiment.arms) == 1

@@ -68,3 +68,44 @@ def test_a_damaged_file_is_named(log, keep):
     for use in (positions, lambda log: log.remove(is_deleted(deletions({1: 9})))):
         with pytest.raises(HomeError, match=path.name):
             use(log)
+
+
+def test_a_deletion_or_export_reads_only_the_files_that_may_hold_the_shopper(log):
+    for first in (1, 1_001):
+        rows = [{"position": n, "shopper": n} for n in range(first, first + 1_000)]
+        log.append(log_rows(*rows), first, first + 999)
+
+    def rows_read(shopper):
+        with log.reading(of=[shopper]) as rows:
+            return rows.collect()["shopper"].to_list()
+
+    assert all(shopper in rows_read(shopper) for shopper in range(1, 2_001, 40))
+    assert sum(len(rows_read(shopper)) for shopper in range(3_000, 3_050)) <= 2_000
+    log.remove(pl.col("shopper") == 5, of=[5])
+    assert 5 not in positions(log) and len(positions(log)) == 1_999
+
+
+def test_expiry_reads_only_the_file_that_reaches_across_the_time(log):
+    for first in (1, 3, 5):
+        log.append(log_rows({"position": first}, {"position": first + 1}), first, first + 1)
+    oldest, _, newest = (log.home.path / name for name in log.names())
+    whole = newest.read_bytes()
+    for path in (oldest, newest):
+        path.write_bytes(b"unreadable")
+    log.expire(3)
+    newest.write_bytes(whole)
+    assert positions(log) == [4, 5, 6]
+    log.expire(9)
+    assert (log.position(), positions(log)) == (6, [])
+
+
+def test_a_drainer_that_lost_its_lease_doubles_nothing(log):
+    for first, last in [(1, 2), (3, 6), (1, 4)]:
+        rows = ({"position": n, "shopper": n % 2} for n in range(first, last + 1))
+        log.append(log_rows(*rows), first, last)
+    assert positions(log) == [1, 2, 3, 4, 5, 6]
+    log.remove(pl.col("shopper") == 1, of=[1])
+    assert positions(log) == [2, 4, 6]
+    assert set(
+        pl.read_parquet([log.home.path / it for it in log.names()], glob=False)["shopper"]
+    ) == {0}
