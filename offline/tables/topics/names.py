@@ -18,7 +18,8 @@ from maywant.offline.tables.query_pool import Queries
 _MOST, _MOST_JOINED, _DETAILS_TRIED = 0.6, 3, 20
 _NO_NAME = CONNECTIVES | CONTAINERS | FILLERS | PREPOSITIONS
 # How good a name each makes, if it covers as much.
-_PHRASE, _CATEGORY, _HEAD, _SEARCH, _WORDS = 1.0, 0.95, 0.8, 0.6, 0.55
+_PHRASE, _CATEGORY, _HEAD, _SEARCH, _WORDS, _MAKER = 1.0, 0.95, 0.8, 0.6, 0.55, 0.25
+_OPENING_SHARE = 0.8
 
 
 @dataclass(frozen=True)
@@ -146,4 +147,9 @@ def _title_words(products: pl.DataFrame) -> pl.DataFrame:
     is_a_word = text.str.contains(r"^\p{L}[\p{L}\p{M}'’-]{2,}$") & ~text.is_in(_NO_NAME)
     found = found.with_columns(text=pl.when(is_a_word).then(text), worth=_WORDS)
     pair = pl.format("{} {}", "text", pl.col("text").shift(-1).over("item"))
-    return pl.concat([found, found.with_columns(text=pair, worth=1.05 * _WORDS)]).drop_nulls()
+    found = found.with_columns(place=pl.int_range(pl.len()).over("item"))
+    both = pl.concat([found, found.with_columns(text=pair, worth=1.05 * _WORDS)]).drop_nulls()
+    # What nearly always opens a title is a maker, and does not say what the products are.
+    is_a_maker = (pl.col("place") < 2).mean().over("text") > _OPENING_SHARE
+    worth = pl.when(is_a_maker).then(_MAKER).otherwise("worth")
+    return both.select("item", "text", worth=worth)
