@@ -1,6 +1,7 @@
 # Two images: `serve` (the default), which has no torch, and `train`.
 
-FROM python:3.14-slim AS base
+ARG BASE=python:3.14-slim
+FROM $BASE AS base
 ENV PATH=/opt/venv/bin:$PATH PYTHONUNBUFFERED=1 PIP_NO_CACHE_DIR=1 ORT_DISABLE_TELEMETRY=1
 WORKDIR /app
 
@@ -15,8 +16,10 @@ RUN python -m venv /opt/venv && python requirements.py > requirements.txt \
     && /opt/venv/bin/pip install -c constraints.txt -r requirements.txt
 
 FROM dependencies AS dependencies-with-torch
-# The default build for Linux brings gigabytes of CUDA. The second step adds what torch needs.
-RUN pip install -c constraints.txt --no-deps --index-url https://download.pytorch.org/whl/cpu torch \
+# pip's own index, which an empty TORCH_INDEX means, brings gigabytes of CUDA on Linux. The second
+# step adds what torch needs.
+ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
+RUN pip install -c constraints.txt --no-deps ${TORCH_INDEX:+--index-url "$TORCH_INDEX"} torch \
     && pip install -c constraints.txt torch
 
 FROM base AS runtime
