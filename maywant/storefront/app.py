@@ -9,7 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.staticfiles import StaticFiles
 
 from maywant.client import ApiError, AsyncClient
-from maywant.storefront import card, pages
+from maywant.storefront import card, cart, pages
 from maywant.storefront.visitor import Visitor
 
 _HEADERS = {
@@ -19,7 +19,7 @@ _HEADERS = {
     ),
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
-    "Cache-Control": "private, no-cache",
+    "Cache-Control": "no-store",  # or Back would show an earlier cart, or another shopper's
 }
 
 
@@ -35,10 +35,11 @@ def create_app(api_url: str, api_key: str) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.include_router(card.router)
+    app.include_router(cart.router)
     app.include_router(pages.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     app.add_exception_handler(ApiError, pages.service_failed)
-    for kind in (404, RequestValidationError):
+    for kind in (404, 405, RequestValidationError):
         app.add_exception_handler(kind, pages.not_found)
 
     @app.get("/healthz")

@@ -8,10 +8,11 @@ from urllib.parse import quote, unquote
 from fastapi import Depends, Request, Response
 
 from maywant.client import AsyncClient
+from maywant.models.api.replies import Item
 
-_TOKEN, _CART = "maywant_shopper", "maywant_cart"
+_TOKEN, _CART, _FAVORITES = "maywant_shopper", "maywant_cart", "maywant_favorites"
 _KEPT_SECONDS = 365 * 86_400
-_CART_BYTES = 3_500  # browsers drop a cookie of over 4,096
+_COOKIE_BYTES = 3_500  # browsers drop a cookie of over 4,096
 
 
 class Visitor:
@@ -19,7 +20,10 @@ class Visitor:
         self._request = request
         self.maywant: AsyncClient = request.app.state.maywant
         self._token = request.cookies.get(_TOKEN, "")
-        self.cart = [unquote(part) for part in request.cookies.get(_CART, "").split("|") if part]
+        self.cart, self.favorites = (
+            [unquote(part) for part in request.cookies.get(name, "").split("|") if part]
+            for name in (_CART, _FAVORITES)
+        )
         if not re.fullmatch(r"[0-9a-f]{24}", self._token):
             self.start_afresh()
 
@@ -29,29 +33,32 @@ class Visitor:
         return f"guest-{self._token}"
 
     def start_afresh(self) -> None:
-        self._token, self.cart = secrets.token_hex(12), []
+        self._token, self.cart, self.favorites = secrets.token_hex(12), [], []
 
     async def did(self, action: str, **fields: Any) -> None:
         await self.maywant.send_events([{"user_id": self.user_id, "action": action, **fields}])
 
-    def add_to_cart(self, item_id: str) -> bool:
-        """False if the cart is full."""
-        cart = [*dict.fromkeys([*self.cart, item_id])]
-        if fits := len(_packed(cart)) <= _CART_BYTES:
-            self.cart = cart
-        return fits
+    async def on_sale(self, item_id: str) -> Item | None:
+        """This shop has no database, so it borrows titles and prices. Unknown items score 0."""
+        found = await self.maywant.recommendations(item_ids=[item_id])
+        return next((item for item in found.items if item.title or item.score), None)
 
     def remember(self, response: Response) -> None:
         # A form on another site arrives without our cookies, and must not replace them.
         if self._request.method != "GET" and _TOKEN not in self._request.cookies:
             return
-        for name, value in {_TOKEN: self._token, _CART: _packed(self.cart)}.items():
+        lists = {_CART: _packed(self.cart), _FAVORITES: _packed(self.favorites)}
+        for name, value in {_TOKEN: self._token, **lists}.items():
             if value != self._request.cookies.get(name, ""):
                 response.set_cookie(name, value, _KEPT_SECONDS, httponly=True, samesite="lax")
 
 
-def _packed(cart: list[str]) -> str:
-    return "|".join(quote(item_id, safe="") for item_id in cart)
+def has_room(item_ids: list[str]) -> bool:
+    return len(_packed(item_ids)) <= _COOKIE_BYTES
+
+
+def _packed(item_ids: list[str]) -> str:
+    return "|".join(quote(item_id, safe="") for item_id in item_ids)
 
 
 async def _visitor(request: Request) -> Visitor:

@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests import parts
+from tests.service.shops import CAMERA, HAT
 
 
 class Storefront(parts.Process):
@@ -165,6 +166,79 @@ def test_topics_items_and_the_card_fit_a_phone(page, phone):
     assert phone()
 
 
+def add(page, item_id):
+    page.goto(f"/item?item_id={item_id}")
+    page.get_by_role("button", name="Add to cart").click()
+    expect(page.get_by_role("status")).to_have_text("Added to your cart.")
+
+
+def test_only_the_cart_on_the_screen_is_ordered_and_only_once(page, service):
+    add(page, HAT)
+    page.goto("/cart")
+    add(other_tab := page.context.new_page(), HAT)
+    other_tab.close()
+    page.get_by_role("button", name="Buy").click()
+    expect(page.get_by_role("status")).to_contain_text("Your cart has changed")
+    expect(page.locator(".line a")).to_contain_text("2 ×")
+    total = float(page.locator(".total .price").inner_text())
+    cookies = {it["name"]: it["value"] for it in page.context.cookies()}
+    with httpx.Client(cookies=cookies, trust_env=False) as first_click:
+        first_click.post(page.locator(".total").evaluate("it => it.action"))
+    page.get_by_role("button", name="Buy").click()
+    expect(page.locator(".notice")).to_contain_text("Thank you")
+    (bought,) = (it for it in events(service, page) if it["action"] == "purchase")
+    assert (bought["quantity"], bought["value"]) == (2, total)
+    page.go_back()
+    expect(page.locator("main")).to_contain_text("It is empty")
+
+
+def test_what_sold_out_is_named_and_not_ordered(page, service):
+    service.put("items", items=[{"item_id": "last", "title": "Last Lamp", "price": 9}])
+    add(page, "last")
+    page.goto("/cart")
+    service.put("items", items=[{"item_id": "last", "in_stock": False}])
+    page.get_by_role("button", name="Buy").click()
+    expect(page.locator(".line")).to_contain_text("Sold out")
+    assert "purchase" not in actions(service, page)
+    page.locator(".line a").click()
+    expect(page.locator("h1")).to_have_text("This item has sold out")
+
+
+def test_favourites_related_items_and_a_corrected_query_are_shown(page):
+    page.goto(f"/item?item_id={CAMERA}")
+    expect(page.locator("main h2")).to_have_text(["Similar items", "Goes with it"])
+    title = page.locator("h1").inner_text()
+    page.get_by_role("button", name="Favourite").click()
+    page.get_by_role("link", name="Favourites").click()
+    expect(page.locator(".tile .title")).to_have_text([title])
+    page.goto("/search?q=camra")
+    expect(page.locator("h1")).to_have_text("Results for “camera”")
+    for key in ("Tab", "Enter", "Tab"):
+        page.keyboard.press(key)
+    expect(page.locator(".tile").first).to_be_focused()
+
+
+def test_every_topic_is_linked_from_above_and_links_back(site, service):
+    def check(path, topics):
+        text = http.get(path).text
+        for topic in topics:
+            own = f"/topics/{topic['id']}"
+            assert f'href="{own}"' in text
+            assert f'href="{path}" rel="up"' in check(own, topic["children"])
+        return text
+
+    with httpx.Client(base_url=site, trust_env=False) as http:
+        check("/", service.http.get("/v1/topics").json()["topics"])
+
+
+def test_with_the_service_down_nothing_is_added_and_the_page_offers_a_retry(tmp_path):
+    with Storefront(f"http://127.0.0.1:{parts.free_port()}", tmp_path, api_key="k") as storefront:
+        cookie = {"Cookie": f"maywant_shopper={'0' * 24}"}
+        reply = httpx.post(f"{storefront.url}/cart?item_id=a", headers=cookie, trust_env=False)
+    assert reply.status_code == 502 and "maywant_cart" not in reply.cookies
+    assert 'action="/cart?item_id=a"' in reply.text and "Error" not in reply.text
+
+
 def test_the_browser_cannot_choose_its_shopper_or_read_its_cookie(page, site):
     page.context.add_cookies([{"name": "maywant_shopper", "value": "u1", "url": site}])
     page.goto("/")
@@ -172,7 +246,9 @@ def test_the_browser_cannot_choose_its_shopper_or_read_its_cookie(page, site):
     assert page.evaluate("document.cookie") == ""
 
 
-@pytest.mark.parametrize("path", ["/item?item_id=none", "/item", "/topics/99999", "/nothing"])
+@pytest.mark.parametrize(
+    "path", ["/item?item_id=none", "/item", "/topics/99999", "/nothing", "/buy"]
+)
 def test_what_does_not_exist_gets_a_page_that_says_so(site, path):
     reply = httpx.get(site + path, trust_env=False)
     assert reply.status_code == 404 and "There is no such page" in reply.text
