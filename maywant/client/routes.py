@@ -24,6 +24,7 @@ from maywant.models.api.replies import (
     TokenReply,
     TopicDetail,
     TopicsReply,
+    TopSearch,
 )
 from maywant.models.api.reports import Report
 from maywant.models.api.requests import Event, Filters
@@ -194,6 +195,10 @@ class Routes:
         return Call("GET", "/v1/attributes", dict[str, list[Facet]])
 
     @route
+    def searches(self) -> Call[list[TopSearch]]:
+        return Call("GET", "/v1/searches", list[TopSearch])
+
+    @route
     def phrases(self) -> Call[Phrases]:
         """The searches that wait for approval, and those that have it."""
         return Call("GET", "/v1/phrases", Phrases)
@@ -209,6 +214,11 @@ class Routes:
     @route
     def rules(self) -> Call[dict[str, Rule]]:
         return Call("GET", "/v1/rules", dict[str, Rule])
+
+    @route
+    def idle_rules(self) -> Call[dict[str, str]]:
+        """Those that cannot act, each with the reason."""
+        return Call("GET", "/v1/idle-rules", dict[str, str])
 
     @route
     def put_rule(self, name: str, rule: Rule | Fields) -> Call[None]:

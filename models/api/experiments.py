@@ -2,7 +2,7 @@
 
 from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
 from maywant.models.api.fields import Id, Number, Request, Time
 
@@ -16,6 +16,14 @@ class Arm(Request):
 
 class Experiment(Request):
     """The first arm is the control that the report compares the others with."""
+
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {"name": "spring", "arms": [{"name": "control", "card": False}, {"name": "card"}]}
+            ]
+        }
+    )
 
     name: Id
     arms: list[Arm] = Field(min_length=2, max_length=8)

@@ -85,6 +85,14 @@ class WaitingPhrase:
 
 
 @dataclass(slots=True)
+class TopSearch:
+    query: str
+    shoppers: int
+    choosers: int  # those of them who went on to an item
+    results: int  # that it has now
+
+
+@dataclass(slots=True)
 class Phrases:
     waiting: list[WaitingPhrase]  # the most searched first
     approved: list[str]

@@ -11,7 +11,10 @@ from maywant.models.core.clock import micros
 class Rule(Request):
     """With `item_id`, `brand` or `category` it is about items, for `query` if one is given."""
 
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(
+        frozen=True,
+        json_schema_extra={"examples": [{"kind": "boost", "query": "gloves", "factor": 3}]},
+    )
 
     kind: Literal["block", "pin", "boost", "bury", "synonyms"]
     query: Query | None = None

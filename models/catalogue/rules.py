@@ -77,7 +77,7 @@ class Rules:
         by_query: dict[int, list[_OnItems]] = defaultdict(list)
         for rule in rules:
             if rule.is_about_items:
-                by_query[form_key(rule.query)].append((rule, _products(rule, catalogue)))
+                by_query[form_key(rule.query)].append((rule, products_of(rule, catalogue)))
         everywhere = by_query.pop(0, [])
         in_stock = Allowed(catalogue.offers.in_stock, catalogue.variants.in_stock)
         on_sale = ItemRules(in_stock, np.zeros(0, np.intp), None)
@@ -88,7 +88,7 @@ class Rules:
         )
         return cls(
             blocked,
-            [PinnedQuery(query_key(query), query, _tie(rule, catalogue)) for query, rule in pins],
+            [PinnedQuery(query_key(query), query, tie_of(rule, catalogue)) for query, rule in pins],
             {query: _logit(it) for query, it in on_queries if it.kind in ("boost", "bury")},
             _synonyms(rule for rule in rules if rule.kind == "synonyms"),
             on_sale,
@@ -119,7 +119,7 @@ def _target(rule: Rule) -> tuple[str | None, ...]:
     return rule.item_id, rule.brand, rule.category
 
 
-def _products(rule: Rule, catalogue: Catalogue) -> Array:
+def products_of(rule: Rule, catalogue: Catalogue) -> Array:
     """Those that fit all that it names."""
     named = []
     if rule.item_id:
@@ -131,7 +131,7 @@ def _products(rule: Rule, catalogue: Catalogue) -> Array:
     return reduce(np.intersect1d, named)
 
 
-def _tie(rule: Rule, catalogue: Catalogue) -> Array | None:
+def tie_of(rule: Rule, catalogue: Catalogue) -> Array | None:
     if not (rule.after_item_id or rule.after_category):
         return None
     rows = in_categories(filter(None, [rule.after_category]), catalogue)

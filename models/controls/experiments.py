@@ -55,7 +55,7 @@ class ExperimentTable:
             for _, text, *rest in self.database.rows(query)
         ]
 
-    def start(self, experiment: Experiment, now: int) -> None:
+    def start(self, experiment: Experiment, now: int, *, replace: bool = True) -> None:
         """In place of any that is running. Starting the running one again changes nothing."""
         with self.database.writing() as connection:
             for same in self._where(experiments.c.name == experiment.name):
@@ -64,6 +64,8 @@ class ExperimentTable:
                 if same.experiment.arms != experiment.arms:
                     raise ExperimentConflictError("other arms would move shoppers. Use a new name.")
                 return
+            if not replace and self.running():
+                raise ExperimentConflictError("another test is running.")
             _stop(connection, now)
             started = experiment.model_copy(update={"started": clock.moment(now)})
             insert_experiment(connection, StoredExperiment(started, now))

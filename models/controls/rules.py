@@ -11,8 +11,8 @@ from maywant.models.storage.database import Database, next_revision
 from maywant.models.storage.schema import rules
 
 
-class TooManyRulesError(MaywantError):
-    """One more would pass the limit."""
+class RuleConflictError(MaywantError):
+    """One more would pass the limit, or its name is taken."""
 
 
 @dataclass(frozen=True)
@@ -24,15 +24,16 @@ class RuleTable:
         rows = self.database.rows(rules.select().order_by(rules.c.revision))
         return {row.name: Rule.model_validate_json(row.rule) for row in rows}
 
-    def put(self, name: str, rule: Rule | None) -> None:
+    def put(self, name: str, rule: Rule | None, *, replace: bool = True) -> None:
         """None removes it."""
         with self.database.writing() as connection:
-            connection.execute(rules.delete().filter_by(name=name))
+            if connection.execute(rules.delete().filter_by(name=name)).rowcount and not replace:
+                raise RuleConflictError("A rule has this name already. Edit it, or choose another.")
             revision = next_revision(connection, rules)
             if rule is None:
                 return
             if connection.execute(sa.select(sa.func.count(rules.c.name))).scalar_one() >= MAX_RULES:
-                raise TooManyRulesError(
+                raise RuleConflictError(
                     f"There are {MAX_RULES:,} rules already. Delete some first."
                 )
             connection.execute(rules.insert().values((name, rule.model_dump_json(), revision)))

@@ -16,7 +16,9 @@ from maywant.service.http.replies import problem
 from maywant.service.monitoring import metrics
 from maywant.service.monitoring.logs import log_error
 
-PUBLIC_PATHS = frozenset({"/healthz", "/readyz", "/openapi.json", "/", "/docs", "/console"})
+PUBLIC_PATHS = frozenset(
+    {"/healthz", "/readyz", "/openapi.json", "/", "/docs", "/console", "/console/"}
+)
 PUBLIC_FOLDER = "/static/"
 _OVERLOADED = problem(503, "This worker has too many requests. Try again.", {"Retry-After": "1"})
 

@@ -33,9 +33,13 @@ def describe(invalid: RequestValidationError) -> str:
     return "; ".join(
         f"the body is not valid JSON: {error['ctx']['error']}"
         if error["type"] == "json_invalid"
-        else f"{'.'.join(str(part)[:80] for part in error['loc'][1:]) or 'body'}: {error['msg']}"
+        else f"{'.'.join(str(part)[:80] for part in error['loc'][1:]) or 'body'}: {_words(error)}"
         for error in invalid.errors()[:_MOST_PROBLEMS]
     )
+
+
+def _words(error: Mapping[str, Any]) -> str:
+    return str(error["msg"]).removeprefix("Value error, ")
 
 
 class _Request(Request):

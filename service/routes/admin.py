@@ -10,17 +10,23 @@ from maywant.models.api.replies import (
     ReleaseInfo,
     ShopperExport,
     SuggestionsReply,
+    TopSearch,
     WaitingPhrase,
 )
-from maywant.models.api.requests import SuggestionsRequest
+from maywant.models.api.requests import Question, SuggestionsRequest
 from maywant.models.api.rules import Rule
-from maywant.models.controls.rules import TooManyRulesError
+from maywant.models.controls.rules import RuleConflictError
 from maywant.models.core.errors import HomeError
 from maywant.models.core.limits import MAX_ID_LENGTH
+from maywant.models.experiments.searches import top_searches
+from maywant.models.flows.idle_rules import why_idle
+from maywant.models.flows.recommend import recommend
 from maywant.models.releases.listing import activate, list_releases
+from maywant.models.storage.event_log import EventLog
 from maywant.service.http.replies import JsonRoute, Problem, reply
 from maywant.service.routes import Injected, may_wait, privacy
 from maywant.service.routes.cards import serve_card
+from maywant.service.routes.request_context import RequestContext
 
 Name = Annotated[str, Path(min_length=1, max_length=MAX_ID_LENGTH)]
 
@@ -56,13 +62,22 @@ def rules(components: Injected) -> dict[str, Rule]:
     return components.controls.current().rules
 
 
+@router.get("/idle-rules")
+@may_wait
+def idle_rules(components: Injected) -> dict[str, str]:
+    """The rules that cannot act on the catalogue as it is now, each with the reason."""
+    context = RequestContext(components, Question()).context
+    rules = components.controls.current().rules
+    return {name: reason for name, rule in rules.items() if (reason := why_idle(context, rule))}
+
+
 @router.put("/rules/{name}", status_code=204)
 @may_wait
-def put_rule(name: Name, rule: Rule, components: Injected) -> None:
+def put_rule(name: Name, rule: Rule, components: Injected, replace: bool = True) -> None:
     """Block, pin, boost or bury a query or some items, or declare synonyms."""
     try:
-        components.controls.rules.put(name, rule)
-    except TooManyRulesError as error:
+        components.controls.rules.put(name, rule, replace=replace)
+    except RuleConflictError as error:
         raise HTTPException(409, str(error)) from None
 
 
@@ -70,6 +85,19 @@ def put_rule(name: Name, rule: Rule, components: Injected) -> None:
 @may_wait
 def delete_rule(name: Name, components: Injected) -> None:
     components.controls.rules.put(name, None)
+
+
+@router.get("/searches")
+@may_wait
+def searches(components: Injected) -> list[TopSearch]:
+    """The commonest typed searches of the last 28 days, if five shoppers made them."""
+    context = RequestContext(components, Question()).context
+    return [
+        TopSearch(query, shoppers, choosers, recommend(context, query, 1).total)
+        for query, shoppers, choosers in top_searches(
+            EventLog(components.home), components.controls
+        )
+    ]
 
 
 @router.get("/phrases")

@@ -28,14 +28,14 @@ def experiment(components: Injected) -> Experiment | None:
 
 @router.put("/experiment", status_code=204)
 @may_wait
-def start_experiment(experiment: Experiment, components: Injected) -> None:
-    """Start an A/B test, in place of any that is running."""
+def start_experiment(experiment: Experiment, components: Injected, replace: bool = True) -> None:
+    """Start an A/B test, in place of any that is running unless `replace` is false."""
     known = components.home.registry()
     for release in experiment.releases:
         if release not in known or not components.releases.get(release):
             raise HTTPException(409, "release: there is no usable release with this id.")
     with _changing_the_test(components):
-        components.controls.experiments.start(experiment, clock.now())
+        components.controls.experiments.start(experiment, clock.now(), replace=replace)
 
 
 @router.delete("/experiment", status_code=204)

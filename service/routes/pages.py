@@ -43,6 +43,11 @@ async def console() -> Response:
     return FileResponse(_FOLDER / "console.html", headers=_HEADERS)
 
 
+@router.get("/console/")
+async def console_folder() -> Response:
+    return RedirectResponse("../console")
+
+
 @router.get("/docs")
 async def docs() -> Response:
     return FileResponse(_FOLDER / "docs.html", headers=_HEADERS)

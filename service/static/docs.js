@@ -12,6 +12,8 @@ const LIMITS = {
   maxItems: "items up to",
 };
 
+const IN_PATHS = { name: "winter", query: "black%20friday", user_id: "ada", topic_id: "1", item_id: "$ITEM", release: "$RELEASE" };
+
 const specification = await (await fetch("openapi.json")).json();
 const shapes = specification.components.schemas;
 
@@ -60,7 +62,7 @@ function example(method, path, { security }, body) {
   const [sample] = body?.examples ?? [];
   if (body && !sample) return null;
   const lines = [
-    `curl -X ${method} ${new URL(".", location).href}${path.slice(1)}`,
+    `curl -X ${method} "${new URL(".", location).href}${path.slice(1).replace(/{(\w+)}/, (_, name) => IN_PATHS[name])}"`,
     !security && '-H "Authorization: Bearer $KEY"',
     sample && `-d '${JSON.stringify(sample)}'`,
   ];
@@ -89,6 +91,7 @@ const routes = Object.entries(specification.paths).flatMap(([path, methods]) =>
 document.querySelector("main").replaceChildren(
   h("h1", {}, `API ${specification.info.version}`),
   note(specification.info.summary, " An error answers with a ", type({ $ref: "Problem" }), "."),
+  note(prose("For the examples, set `KEY` to the route’s key, as in `export KEY=…`; both are in `keys.json` in the service’s home. Some need `ITEM` or `RELEASE` set to one of your ids. They really change your data.")),
   ...Object.entries(GROUPS).map(([tag, heading]) =>
     panel(heading, routes.filter(({ operation }) => operation.tags.includes(tag)).map(route)),
   ),
@@ -96,3 +99,5 @@ document.querySelector("main").replaceChildren(
     h("section", { class: "panel shape", id: name }, h("h2", {}, name), shape.description && note(prose(shape.description)), fieldsOf(shape)),
   ),
 );
+// The browser looked for it before it was there.
+document.getElementById(location.hash.slice(1))?.scrollIntoView();

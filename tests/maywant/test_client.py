@@ -124,6 +124,7 @@ def use_every_route(client, shopper):
     rule = Rule(kind="block", query="hat", ends=datetime(2100, 1, 1, tzinfo=UTC))
     client.put_rule("no hats?", rule)
     assert client.rules() == {"no hats?": rule}
+    assert client.idle_rules() == {} and client.searches() == []
     client.delete_rule("no hats?")
     assert client.rules() == {}
 

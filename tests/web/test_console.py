@@ -1,15 +1,18 @@
 """The console and the API's reference in Chromium, before the real service."""
 
 import json
+import os
 import re
+import subprocess
 
 import pytest
 from playwright.sync_api import expect
 
+from maywant.models.storage.home import Home
 from tests import parts
-from tests.service.shops import add_release
+from tests.service.shops import HAT, add_release, click, in_log, search
 
-SECTIONS = ["Traffic", "A/B test", "Shoppers", "Topics", "Rules", "Releases"]
+SECTIONS = ["Traffic", "A/B test", "Shoppers", "Try it", "Searches", "Topics", "Rules", "Releases"]
 
 
 @pytest.fixture
@@ -101,7 +104,9 @@ def test_a_rule_is_added_edited_and_deleted(page, console, service, markup):
     console("Rules")
     page.get_by_label("Name").fill("sale?")
     press(page, "Save the rule")
-    expect(page.get_by_role("alert")).to_contain_text("a rule needs a query, an item_id, a brand")
+    expect(page.get_by_role("alert")).to_contain_text(
+        re.compile("^A rule needs a query, an item_id")
+    )
     page.get_by_label("Kind").select_option("boost")
     page.get_by_label("Query").fill(markup)
     page.get_by_label("Ends").fill("2100-01-01T09:00")
@@ -118,6 +123,7 @@ def test_a_rule_is_added_edited_and_deleted(page, console, service, markup):
     assert (rule["query"], rule["factor"], rule["ends"]) == (markup, 3.5, "2100-01-01T00:00:00Z")
 
     page.get_by_label("Name").fill("sale?")
+    page.get_by_label("Query").fill("hat")
     press(page, "Save the rule")
     expect(page.get_by_role("alert")).to_contain_text("has this name already")
     press(page, "Delete sale?")
@@ -187,6 +193,107 @@ def test_a_test_is_started_plotted_and_stopped(page, console, service, markup, p
     assert sum(heights[0::3]) / sum(heights[2::3]) == pytest.approx(totals[0] / totals[1], 1e-3)
 
 
+def test_a_curly_key_a_trailing_slash_and_a_failed_load_are_each_explained(page):
+    page.goto("/console/")
+    page.get_by_label("Admin key").fill(f"“{parts.ADMIN_KEY}”")
+    press(page, "Sign in")
+    expect(page.get_by_role("alert")).to_contain_text("curly quote")
+    page.route("**/v1/report", lambda route: route.abort(), times=1)
+    page.get_by_label("Admin key").fill(parts.ADMIN_KEY)
+    press(page, "Sign in")
+    press(page, "Try again")
+    expect(page.locator("h1")).to_have_text("Traffic")
+
+
+def test_a_shoppers_own_variant_is_named_and_they_are_exported_and_deleted(page, console, service):
+    red = {"item_id": "red", "group_id": "wrap", "title": "Red Wrap", "in_stock": False}
+    service.put(
+        "items", items=[red, {"item_id": "black", "group_id": "wrap", "title": "Black Wrap"}]
+    )
+    service.post("events", events=[click("bo", "red")])
+    page.goto("/console#shoppers?id=bo")
+    expect(page.locator("[data-label=Item]")).to_have_text("Red Wrap")
+    expect(page.locator("main")).to_contain_text("1 event and 0 cards")
+    with page.expect_download() as download:
+        press(page, "Export")
+    assert json.loads(download.value.path().read_text())["events"][0]["item_id"] == "red"
+    press(page, "Delete")
+    expect(page.locator("main")).to_contain_text("Nothing is known of this shopper.")
+
+
+def test_an_older_tab_replaces_no_colleagues_test(page, console, service):
+    (release, *_), arms = service.admin.get("/v1/releases").json(), [{"name": "a", "card": False}]
+    console("A/B test")
+    arms.append({"name": "b", "weight": 0.001, "release": release["id"]})
+    service.put("experiment", name="theirs", arms=arms)
+    page.get_by_label("Name of the test").fill("mine")
+    press(page, "Start the test")
+    expect(page.get_by_role("alert")).to_contain_text("another test is running")
+    console("A/B test")
+    expect(page.locator("[data-label='Share of shoppers']")).to_have_text(["99.9%", "0.1%"])
+    expect(page.locator("[data-label=Gets]").last).to_have_text(f"Release {release['id']}")
+    page.goto("/console#shoppers?id=cy")
+    expect(page.locator(".badge")).to_have_text(["no card in this arm"])
+    service.admin.delete("/v1/experiment").raise_for_status()
+
+
+def test_rules_without_effect_say_why_and_an_edit_keeps_the_seconds(page, console, service):
+    ends = "2100-01-01T00:00:59Z"
+    service.put("rules/spaced", kind="block", item_id=f"{HAT} ", ends=ends)
+    service.put("rules/empty", kind="pin", query="wqzx vrrk")
+    console("Rules")
+    when = page.locator("[data-label=When]")
+    expect(when).to_contain_text(["No item fits it", "Its query finds nothing"])
+    press(page, "Edit spaced")
+    expect(page.get_by_label("Name")).to_have_value("spaced")
+    press(page, "Save the rule")
+    expect(when.last).to_contain_text("until")
+    rule = service.admin.get("/v1/rules").json()["spaced"]
+    assert (rule["item_id"], rule["ends"]) == (HAT, ends)
+    for name in ("spaced", "empty"):
+        service.admin.delete(f"/v1/rules/{name}").raise_for_status()
+
+
+def test_a_failing_search_gets_a_synonym_and_a_rare_one_stays_private(page, console, service):
+    events = [search(f"s{n}", query) for n in range(5) for query in ("Wqzx", "tent", "scarf")]
+    events += [click("s0"), *(search(f"r{n}", "my secret") for n in range(4))]
+    service.post("events", events=events)
+    in_log(service.home, 4, query="my secret")
+    console("Searches")
+    expect(page.locator("[data-label=Search]")).to_have_text(
+        ["wqzx", "tent", "scarf", "tent", "wqzx"]
+    )
+    expect(page.locator("[data-label=Clicked]").nth(2)).to_have_text("20.0%")
+    page.get_by_role("button", name="Add a synonym for wqzx").first.click()
+    page.get_by_label("Synonyms, with commas").fill("tent")
+    page.get_by_label("Name").fill("camping")
+    press(page, "Save the rule")
+    expect(page.locator("[data-label=Query]")).to_have_text("wqzx → tent")
+    console("Try it")
+    page.get_by_label("Query").fill("wqzx")
+    press(page, "Search")
+    expect(page.locator("[data-label=Item]").first).to_contain_text("Tent")
+    page.get_by_label("Item id").fill(HAT)
+    press(page, "Open the item")
+    expect(page.locator("h2")).to_contain_text(["The card after", "Alternatives", "What goes with"])
+    expect(page.locator("[data-label=Why]", has_text="It is like this item").first).to_be_visible()
+    service.admin.delete("/v1/rules/camping").raise_for_status()
+
+
+def test_a_damaged_release_is_not_called_active(page, console, service):
+    good, damaged = (
+        service.http.get("/readyz").json()["release"],
+        add_release(service.home, activate=False),
+    )
+    (service.home / "releases" / damaged / "networks" / "cvr.onnx").write_bytes(b"")
+    with Home(service.home).editing_registry() as registry:
+        registry.activate(damaged)
+    parts.eventually(lambda: service.http.get("/readyz").json()["refused_releases"])
+    console("Releases")
+    expect(page.locator(".badge")).to_have_text(["cannot serve", "serving"])
+    expect(page.locator("main")).to_contain_text(f"Release {good} serves in its place.")
+
+
 def test_every_section_fits_a_phone(console, phone):
     for name in SECTIONS:
         console(name)
@@ -204,6 +311,19 @@ def test_the_reference_shows_every_route_and_its_example(page, service, phone):
     assert phone()
     route.get_by_role("link", name="SuggestionsReply").click()
     expect(page.locator("#SuggestionsReply")).to_be_in_viewport()
+
+
+def test_the_references_examples_run_as_pasted(page, service):
+    page.goto("/docs#Rule")
+    expect(page.locator("#Rule")).to_be_in_viewport()
+    examples = page.locator("pre").all_text_contents()
+    assert len(examples) == page.locator(".route").count()
+    ids = {"ITEM": HAT, "RELEASE": service.http.get("/readyz").json()["release"]}
+    for example in examples:
+        command = ["bash", "-c", f"{example} -so /dev/null -w '%{{http_code}}' --noproxy '*'"]
+        status = subprocess.check_output(command, env=os.environ | ids | {"KEY": parts.ADMIN_KEY})
+        # Tokens are off unless an origin is allowed.
+        assert int(status) in ((409,) if "/tokens" in example else (200, 204)), example
 
 
 @pytest.mark.parametrize("path", ["/console", "/docs", "/static/console.html"])

@@ -20,9 +20,20 @@ export async function test(parameters) {
     h("h1", {}, "A/B test"),
     note("Each shopper stays in one arm. The first arm is the control that the others are compared with."),
     report.experiment && results(report.experiment, report.level),
+    running && setUp(running),
     !running && starter(releases, report.experiments),
     others.length && panel("Other tests", h("div", { class: "row" }, others.map(open))),
   ];
+}
+
+function setUp({ name, arms }) {
+  const total = arms.reduce((sum, arm) => sum + arm.weight, 0);
+  const gets = ({ card, release }) => (release ? `Release ${release}` : "The active release") + (card ? "" : ", without a card");
+  return panel(
+    `How “${name}” is set up`,
+    table(["Arm", "Share of shoppers", "Gets"], arms.map((arm) => [h("b", {}, arm.name), format.percent(arm.weight / total), gets(arm)])),
+    arms.some((arm) => arm.release) && note("An arm with a release of its own keeps it, whichever release is activated or rolled back."),
+  );
 }
 
 function results({ name, running, first_card, last_card, arms, verdict, warnings }, level) {
@@ -85,7 +96,7 @@ function starter(releases, taken) {
       weight: Number(weights[n]),
       ...(given[n] === NO_CARD ? { card: false } : { release: given[n] || null }),
     }));
-    await api("PUT", "experiment", { name, arms: described });
+    await api("PUT", "experiment?replace=false", { name, arms: described });
     go("test", {});
   };
   return panel(

@@ -4,6 +4,7 @@ const formatter = (options) => new Intl.NumberFormat("en", options).format;
 const ONE_DECIMAL = { style: "percent", minimumFractionDigits: 1, maximumFractionDigits: 1 };
 
 export const count = formatter({});
+export const counted = (number, thing) => `${count(number)} ${thing}${number === 1 ? "" : "s"}`;
 export const short = formatter({ notation: "compact", maximumFractionDigits: 1 });
 export const amount = formatter({ minimumFractionDigits: 2, maximumFractionDigits: 2 });
 export const percent = formatter(ONE_DECIMAL);

@@ -2,15 +2,17 @@
 
 import { h, note, panel } from "../dom.js";
 import { api, key, KeyRefused } from "./api.js";
-import { field, form, redraw, submit } from "./controls.js";
+import { button, field, form, redraw, submit } from "./controls.js";
 import { test } from "./experiment.js";
 import { releases } from "./releases.js";
 import { rules } from "./rules.js";
+import { searches } from "./searches.js";
 import { shoppers } from "./shoppers.js";
 import { topics } from "./topics.js";
 import { traffic } from "./traffic.js";
+import { tryIt } from "./try.js";
 
-const VIEWS = new Map(Object.entries({ traffic, test, shoppers, topics, rules, releases }));
+const VIEWS = new Map(Object.entries({ traffic, test, shoppers, try: tryIt, searches, topics, rules, releases }));
 const [main, nav, problem, signOut] = ["main", "nav", "#problem", "#sign-out"].map((it) => document.querySelector(it));
 let latest;
 
@@ -37,7 +39,7 @@ async function draw() {
   nav.hidden = signOut.hidden = !key.get();
   for (const link of nav.children) link.ariaCurrent = link.hash === `#${name}` ? "page" : null;
   main.ariaBusy = true;
-  let content = [];
+  let content = [panel(null, h("p", {}, "This section could not be loaded."), button("Try again", redraw))];
   try {
     content = key.get() ? await VIEWS.get(name)(new URLSearchParams(parameters)) : signIn();
   } finally {
@@ -62,5 +64,6 @@ addEventListener("unhandledrejection", (event) => {
 });
 for (const name of ["click", "submit", "hashchange"]) addEventListener(name, () => problem.replaceChildren(), true);
 for (const name of ["hashchange", "redraw"]) addEventListener(name, draw);
+nav.addEventListener("click", ({ target }) => target.hash === location.hash && redraw());
 signOut.addEventListener("click", leave);
 redraw();

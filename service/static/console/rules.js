@@ -7,27 +7,28 @@ const KINDS = [["block", "Block: never offer it"], ["pin", "Pin: put it first"],
 const TARGETS = { brand: "Brand", category: "Category", after_item_id: "Only after item", after_category: "Only after category" };
 
 export async function rules(parameters) {
-  const all = new Map(Object.entries(await api("GET", "rules")));
+  const [all, idle] = (await Promise.all([api("GET", "rules"), api("GET", "idle-rules")])).map((it) => new Map(Object.entries(it)));
+  const query = parameters.get("synonym");
   const edited = all.has(parameters.get("edit")) ? parameters.get("edit") : null;
   return [
     h("h1", {}, "Rules"),
     note("A rule with only a query is about the card. With an item id, a brand or a category it is about those items: in that query’s results, or everywhere."),
-    editor(all, edited),
-    panel("All rules", all.size ? table(["Name", "Rule", "Query", "Items", "When", ""], [...all].map(row)) : note("There are none.")),
+    editor(edited, all.get(edited) ?? (query ? { kind: "synonyms", query } : {})),
+    panel("All rules", all.size ? table(["Name", "Rule", "Query", "Items", "When", ""], [...all].map(([name, rule]) => row(name, rule, idle.get(name)))) : note("There are none.")),
   ];
 }
 
-function row([name, rule]) {
+function row(name, rule, whyIdle) {
   const { kind, factor, query, item_id, synonyms, starts, ends } = rule;
   const targets = Object.entries(TARGETS).map(([key, label]) => rule[key] && `${label}: ${rule[key]}`);
   const dates = [starts && `from ${format.time(starts)}`, ends && `until ${format.time(ends)}`].filter(Boolean);
-  const idle = starts && new Date(starts) > new Date() ? "not yet" : ends && new Date(ends) <= new Date() && "ended";
+  const untimely = starts && new Date(starts) > new Date() ? "not yet" : ends && new Date(ends) <= new Date() && "ended";
   return [
     h("b", {}, name),
     badge(kind === "boost" ? `boost ×${factor}` : kind, { block: "bad", pin: "good" }[kind]),
     [query, synonyms?.join(", ")].filter(Boolean).join(" → "),
     [item_id, ...targets].filter(Boolean).join("; "),
-    [dates.join(" ") || "always", " ", idle && badge(idle, "quiet")],
+    whyIdle ? [badge("no effect", "bad"), note(whyIdle)] : [dates.join(" ") || "always", " ", untimely && badge(untimely, "quiet")],
     h(
       "div",
       { class: "row" },
@@ -43,14 +44,15 @@ function asLocal(iso) {
   return new Date(moment - 60_000 * moment.getTimezoneOffset()).toISOString().slice(0, 16);
 }
 
-function editor(all, edited) {
-  const rule = all.get(edited) ?? {};
+function editor(edited, rule) {
   const save = async (values) => {
-    const { name, ...given } = Object.fromEntries([...values].filter(([, value]) => value));
-    if (!edited && all.has(name)) throw new Error("A rule has this name already. Edit it, or choose another name.");
-    for (const limit of ["starts", "ends"]) given[limit] &&= new Date(given[limit]).toISOString();
+    const { name, ...given } = Object.fromEntries([...values].map(([key, value]) => [key, value.trim()]).filter(([, value]) => value));
+    for (const limit of ["starts", "ends"]) {
+      // The input shows whole minutes, so a time that was left alone is sent as it was.
+      given[limit] &&= rule[limit] && given[limit] === asLocal(rule[limit]) ? rule[limit] : new Date(given[limit]).toISOString();
+    }
     given.synonyms &&= given.synonyms.split(",").map((phrase) => phrase.trim());
-    await api("PUT", `rules/${segment(name)}`, given);
+    await api("PUT", `rules/${segment(edited ?? name)}?replace=${Boolean(edited)}`, given);
     go("rules", {});
   };
   const date = (label, name) => field(label, name, { type: "datetime-local", value: rule[name] && asLocal(rule[name]) });
@@ -65,7 +67,7 @@ function editor(all, edited) {
       h(
         "div",
         { class: "fields" },
-        field("Name", "name", { value: edited, readonly: !!edited, required: true, pattern: "[^\\/]+", title: "Any text without a slash" }),
+        field("Name", "name", { value: edited, readonly: !!edited, required: true, pattern: " *[^\\/ ][^\\/]*", title: "Any text without a slash" }),
         kind,
         field("Query", "query", { value: rule.query }),
         field("Item id", "item_id", { value: rule.item_id }),

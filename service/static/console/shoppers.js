@@ -1,18 +1,10 @@
 import { badge, h, note, panel, table } from "../dom.js";
 import { api, segment } from "./api.js";
-import { field, form, go, submit } from "./controls.js";
+import { button, confirmed, field, form, go, submit } from "./controls.js";
 import * as format from "./format.js";
+import { cardTable } from "./reasons.js";
 
 const NEWEST = 30;
-const PATHS = {
-  U2I2Q: "Searches for it lead to this item",
-  U2I2S2Q: "It is searched for in this item’s topic",
-  U2I2C2Q: "It is searched for in this item’s category",
-  after_item: "Others searched for it after this item",
-  after_query: "Others searched for it after this search",
-  own_query: "The shopper’s own earlier search",
-  trending: "Popular now",
-};
 
 export async function shoppers(parameters) {
   const id = parameters.get("id");
@@ -26,31 +18,48 @@ export async function shoppers(parameters) {
 }
 
 async function about(user_id) {
-  const [card, held] = await Promise.all([api("POST", "preview", { user_id }), api("GET", `users/${segment(user_id)}`)]);
+  const path = `users/${segment(user_id)}`;
+  const [card, held, test] = await Promise.all([api("POST", "preview", { user_id }), api("GET", path), api("GET", "experiment")]);
   const actions = history(held);
-  const ids = actions.map((it) => it.item_id).filter(Boolean);
-  const { items } = await api("POST", "recommendations", { item_ids: ids });
-  const titles = new Map(items.map((it) => [it.item_id, it.title]));
-  const row = (it) => [format.time(it.timestamp), it.action, it.title ?? titles.get(it.item_id) ?? it.item_id, it.query];
+  const titles = await titlesOf(actions.filter((it) => it.item_id && !it.title).map((it) => it.item_id));
+  const row = (it) => [
+    format.time(it.timestamp),
+    it.action,
+    it.title ?? titles.get(it.item_id) ?? it.item_id,
+    it.query ?? (it.action === "search" && h("span", { class: "note" }, "a rare search, whose text is not kept")),
+  ];
+  const withheld = test?.arms.find((arm) => arm.name === card.arm)?.card === false ? "no card in this arm" : "held back for now";
   return [
     panel(
-      ["Their card ", card.show ? badge("a good moment to show it", "good") : badge("held back for now", "quiet")],
+      ["Their card ", card.show ? badge("a good moment to show it", "good") : badge(withheld, "quiet")],
       note(`From release ${card.release}.`, card.arm && ` In the arm “${card.arm}”.`, card.degraded && " The store is down, so their newest actions are missing."),
       card.reason && h("p", {}, card.reason),
-      card.suggestions.length > 0 && table(["Suggestion", "Score", "Why"], card.suggestions.map(explained)),
+      card.suggestions.length > 0 && cardTable(card.suggestions),
     ),
     panel(
       "Their newest actions",
-      note(`The log holds ${format.count(held.events.length)} events and ${format.count(held.cards.length)} cards of theirs, and the release ${format.count(held.trained_on.length)} actions.`),
+      note(`The log holds ${format.counted(held.events.length, "event")} and ${format.counted(held.cards.length, "card")} of theirs, and the release ${format.counted(held.trained_on.length, "action")}.`),
       actions.length ? table(["When", "Action", "Item", "Query"], actions.map(row)) : h("p", {}, "Nothing is known of this shopper."),
+      h(
+        "div",
+        { class: "row" },
+        button("Export", async () => save(await api("GET", path))),
+        confirmed("Delete", `Delete all that is held about “${user_id}”, and the ids merged with them? This cannot be undone.`, () => api("DELETE", path)),
+      ),
     ),
   ];
 }
 
-function explained({ query, score, source, because }) {
-  const step = (it) => h("div", { class: "note" }, `${it.action}: ${it.title ?? it.item_id ?? it.query}`);
-  const why = source === "pinned" ? "Pinned by a rule" : [PATHS[because.path] ?? because.path, because.actions.map(step)];
-  return [h("b", {}, query), score.toFixed(3), why];
+// One by one, since a list would give each product as its best variant in stock.
+async function titlesOf(ids) {
+  const found = await Promise.allSettled([...new Set(ids)].map((id) => api("GET", `items/${segment(id)}`).then(({ title }) => [id, title])));
+  return new Map(found.map((it) => it.value).filter(Boolean));
+}
+
+function save(held) {
+  const href = URL.createObjectURL(new Blob([JSON.stringify(held, null, 2)], { type: "application/json" }));
+  h("a", { href, download: "shopper.json" }).click();
+  URL.revokeObjectURL(href);
 }
 
 // An action that was trained on is in the log too, unless it came from the shop's files.

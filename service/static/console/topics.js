@@ -35,7 +35,7 @@ async function described({ id }) {
   const row = (item) => [item.title, h("code", {}, item.item_id), item.price === null ? "–" : format.amount(item.price)];
   return panel(
     label,
-    note(`Topic ${id}, of ${format.count(size)} items. These queries describe it:`),
+    note(`Topic ${id}, of ${format.counted(size, "item")}. These queries describe it:`),
     h("p", { class: "row" }, queries.map((query) => badge(query))),
     table(["Most typical items", "Id", "Price"], items.map(row)),
   );
