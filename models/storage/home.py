@@ -61,8 +61,9 @@ class Home:
                 + (f"the one in {path}." if path.exists() else "32 random characters or more.")
             )
         with self.lock("secret"):
-            if not (given or path.exists()):
-                _Secret(secret=secrets.token_hex(32)).write(path, mode=0o600)
+            # A given one too, or a command that lacked the setting would make up another.
+            if not (self.shares_no_folder or path.exists()):
+                _Secret(secret=given or secrets.token_hex(32)).write(path, mode=0o600)
         stored = _Secret.read(path).secret if path.exists() or not given else given
         if given and given != stored:
             raise SettingsError(f"`secret` differs from the one in {path}, which has been used.")

@@ -50,7 +50,7 @@ def check_sharing(home: Home) -> None:
     before = as_last_used(home)
     if not _urls(home):
         return
-    if before != home and before.has_database:
+    if before != home and before.registry().releases:
         raise SettingsError(
             f"{home.path} has not been used with {' and '.join(_urls(home))}. {_MOVE}"
         )
