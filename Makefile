@@ -20,7 +20,8 @@ install: .venv/has-maywant
 
 test: .venv/has-dev
 	$(BIN)/pytest -q -p no:cacheprovider $(TORCH_TESTS) & beside=$$!; \
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(addprefix --ignore ,$(TORCH_TESTS)); \
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder \
+		$(addprefix --ignore ,$(TORCH_TESTS)); \
 	status=$$?; wait $$beside && exit $$status
 
 lint: .venv/has-dev

@@ -25,7 +25,7 @@ from maywant.service.http.keys import load_keys
 from tests.parts import ADMIN_KEY, API_KEY
 from tests.service.shops import click, search
 
-PUBLIC = {"/healthz", "/readyz", "/openapi.json", "/", "/docs", "/console"}
+PUBLIC = {"/healthz", "/readyz", "/openapi.json", "/", "/docs", "/console", "/console/"}
 FOR_THE_SHOP = {
     "tokens",
     "merges",
