@@ -13,8 +13,9 @@ from maywant.offline.examples.building import Built
 from maywant.offline.learning.jobs import PADDED
 
 _LONGEST_CHAIN = 14
-# An input has left its range if this share of rows lies a quarter of that range outside it.
-_MARGIN, _OUTSIDE = 0.25, 0.05
+# An input has left its range if this share of rows lies half of that range outside it. Counts are
+# read as logarithms, so clipping less than that loses little.
+_MARGIN, _OUTSIDE = 0.5, 0.05
 _AWAKE = 0.02  # of the rows, for an input that used to be constant
 _ROUNDING = {"wide": 1e-4, "context": 0.011}
 _FEWEST_EXAMPLES = 50
